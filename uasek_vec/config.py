@@ -1,0 +1,84 @@
+"""Where things are, and the settings. Every command imports this, so it stays light."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from uasek_vec.errors import InvalidInputError
+
+Role = Literal["main", "sub"]
+Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
+
+MEMORY_FOLDER = Path(".agents", "memory")
+STATE_FILE = Path("project-memory", "state.json")
+
+
+class Settings(NamedTuple):
+    """What can be set from outside. Each field has an environment variable."""
+
+    models: str
+    """UASEK_MODELS: the folder of compiled models."""
+    embedder: str | None = None
+    """UASEK_EMBEDDER: a sentence-transformers model, by name or folder."""
+    chroma_url: str | None = None
+    """UASEK_CHROMA_URL: a Chroma server to hold the index."""
+    chroma_token: str | None = None
+    """UASEK_CHROMA_TOKEN: its bearer token."""
+    chroma_ca: str | None = None
+    """UASEK_CHROMA_CA: a certificate file to trust for it."""
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        def read(name: str) -> str | None:
+            return os.environ.get(f"UASEK_{name}") or None
+
+        embedder, authority = read("EMBEDDER"), read("CHROMA_CA")
+        return cls(
+            models=str(absolute(read("MODELS") or user_cache() / "models")),
+            embedder=embedder and model_name(embedder),
+            chroma_url=read("CHROMA_URL"),
+            chroma_token=read("CHROMA_TOKEN"),
+            chroma_ca=authority and str(absolute(authority)),
+        )
+
+
+def find_root(given: str | os.PathLike[str] | None = None) -> Path:
+    """The given folder, else UASEK_ROOT, else the nearest with a store or a repository."""
+    if chosen := given or os.environ.get("UASEK_ROOT"):
+        root = absolute(chosen)
+        if root.is_file():
+            raise InvalidInputError(f"The root {root} is a file. Give a project's folder.")
+        return root
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if any((folder / mark).exists() for mark in (MEMORY_FOLDER, STATE_FILE, ".git")):
+            return folder
+    return here
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def model_name(name_or_folder: str) -> str:
+    """A name that means the same model from any working directory."""
+    folder = absolute(name_or_folder)
+    return str(folder) if folder.is_dir() else name_or_folder
+
+
+def user_cache() -> Path:
+    if sys.platform == "win32":
+        base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+    elif sys.platform == "darwin":
+        base = "~/Library/Caches"
+    else:
+        base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(base).expanduser() / "uasek-vec"
+
+
+def bundled(folder: Literal["models", "schemas"]) -> Path:
+    """A data folder: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "_bundled" / folder
+    return installed if installed.is_dir() else package.parent / folder

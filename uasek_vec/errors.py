@@ -1,0 +1,25 @@
+"""Every failure that a user can act on. A message names the cause and the fix."""
+
+
+class UasekError(Exception):
+    """Base of all errors raised by this package."""
+
+
+class InvalidInputError(UasekError, ValueError):
+    """An argument or a file is malformed, or beyond a limit."""
+
+
+class NotFoundError(UasekError, LookupError):
+    """Nothing has that id or name."""
+
+
+class RefusedError(UasekError):
+    """The request is well formed, but is not allowed or would lose something."""
+
+
+class ModelError(UasekError):
+    """A model is missing, cannot be prepared, or is not the store's own."""
+
+
+class StorageError(UasekError):
+    """The store's files cannot be read or written."""

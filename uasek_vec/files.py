@@ -1,0 +1,63 @@
+"""Writing files so that a crash leaves the old content or the new, never a part."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from uasek_vec.errors import StorageError
+
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """A file that durably takes the place of `path` when the block ends without an error."""
+    path = path.resolve()  # Write through a symlink rather than over it.
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    mode = PRIVATE_FILE if private else 0o666
+    with explained(f"write {path}"):
+        path.parent.mkdir(PRIVATE_FOLDER if private else 0o777, parents=True, exist_ok=True)
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists() and not private:
+                draft.chmod(path.stat().st_mode)
+            draft.replace(path)
+            sync_folder(path.parent)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    with replacing(path, private=private) as file:
+        file.write(text.encode())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename inside `folder` durable. Windows cannot open a folder, and has no need to."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn an operating system error into one that says what could not be done."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise StorageError(
+            f"Cannot {action}: {error.strerror or error}. "
+            "Check the path, its permissions and the free space on the disk."
+        ) from error

@@ -1,0 +1,1 @@
+"""The models: prepared once with sentence-transformers, then run through ONNX alone."""

@@ -1,0 +1,166 @@
+"""From a sentence-transformers model to an int8 ONNX folder that is checked against it."""
+
+import base64
+import json
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+import transformers
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from sentencepiece import sentencepiece_model_pb2
+
+from uasek_vec.config import bundled
+from uasek_vec.errors import ModelError
+from uasek_vec.inference.manifest import CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, Card, ModelSpec
+from uasek_vec.inference.originals import OriginalClassifier, OriginalEmbedder, Pairs
+from uasek_vec.inference.runtime import Embedder, Floats, PairClassifier
+from uasek_vec.inference.tokenizer import PIECES_FILE, TOKENIZER_FILE, load_tokenizer
+from uasek_vec.progress import OnProgress
+
+_Original = OriginalEmbedder | OriginalClassifier
+
+_LEAST_AGREEMENT = 0.97
+_STEPS = 4
+
+
+def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
+    """Fill `folder` with the model: in int8 if that agrees with the original, else in float."""
+    pairs = _probes()
+    with _quietly():
+        progress(f"{spec.name}: downloading", 0, _STEPS)
+        original = (OriginalEmbedder if spec.kind == "embedder" else OriginalClassifier)(spec)
+
+        progress(f"{spec.name}: exporting", 1, _STEPS)
+        graph = _export(original, folder / GRAPH_FILE)
+        card, expected = original.card(spec.name, pairs), original.answers(pairs)
+        _save_tokenizer(original.model.tokenizer, folder, pairs)
+
+        for step, precision in enumerate(("int8", "float32"), start=2):
+            progress(f"{spec.name}: checking {precision}", step, _STEPS)
+            _save_graph(_quantize(graph, spec, folder) if precision == "int8" else graph, folder)
+            card = card.model_copy(update={"precision": precision})
+            _save_card(card, folder)
+            card.agreement = _agreement(expected, _answers(spec, folder, pairs))
+            if card.agreement >= _LEAST_AGREEMENT:
+                _save_card(card, folder)
+                progress(f"{spec.name}: ready", _STEPS, _STEPS)
+                return
+    raise ModelError(
+        f"Compiled to ONNX, {spec.name} does not match its original "
+        f"(agreement {card.agreement}). Choose another model."
+    )
+
+
+def _probes() -> Pairs:
+    """Each question with its answer."""
+    probes = json.loads((bundled("models") / "probes.json").read_bytes())
+    return [(question, answer) for question, answer in probes["pairs"]]
+
+
+def _export(original: _Original, path: Path) -> Any:
+    example = torch.tensor([original.model.tokenizer.encode("An example to trace the graph.")])
+    try:
+        torch.onnx.export(
+            original.eval(),
+            (example, torch.zeros_like(example))[: len(original.inputs)],
+            str(path),
+            input_names=original.inputs,
+            output_names=original.outputs,
+            dynamic_axes={name: {1: "length"} for name in (*original.inputs, "token_vectors")},
+            opset_version=17,
+            dynamo=False,
+        )
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"This model cannot be compiled to ONNX ({error}). Choose a transformer encoder."
+        ) from error
+    return onnx.load(str(path))
+
+
+def _quantize(graph: Any, spec: ModelSpec, folder: Path) -> Any:
+    names = [node.name for node in graph.graph.node]
+    quantize_dynamic(
+        folder / GRAPH_FILE,
+        folder / GRAPH_FILE,
+        weight_type=QuantType.QInt8,
+        per_channel=True,
+        reduce_range=True,  # Full range overflows on processors without VNNI.
+        nodes_to_exclude=[n for n in names if spec.keep_float and re.search(spec.keep_float, n)],
+    )
+    return onnx.load(str(folder / GRAPH_FILE))
+
+
+def _save_graph(graph: Any, folder: Path) -> None:
+    """Weights go in a file of their own, which is mapped: unused words never reach memory."""
+    (folder / WEIGHTS_FILE).unlink(missing_ok=True)
+    onnx.save(graph, str(folder / GRAPH_FILE), save_as_external_data=True, location=WEIGHTS_FILE)
+
+
+def _save_card(card: Card, folder: Path) -> None:
+    (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+
+
+def _save_tokenizer(tokenizer: Any, folder: Path, pairs: Pairs) -> None:
+    """Prefer SentencePiece's form, which loads a large vocabulary many times quicker."""
+    definition = tokenizer.backend_tokenizer.to_str()
+    if pieces := _as_sentencepiece(json.loads(definition)):
+        (folder / PIECES_FILE).write_bytes(pieces)
+        tokenize = load_tokenizer(folder)
+        texts = [text for pair in pairs for text in pair]
+        if all(tokenize(t) == tokenizer.encode(t, add_special_tokens=False) for t in texts):
+            return
+        (folder / PIECES_FILE).unlink()
+    (folder / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
+
+
+def _as_sentencepiece(definition: dict[str, Any]) -> bytes | None:
+    """A unigram tokenizer with the same ids and normalisation; None for other kinds."""
+    if definition["model"]["type"] != "Unigram":
+        return None
+    model = sentencepiece_model_pb2.ModelProto()
+    special = {token["id"] for token in definition["added_tokens"] if token["special"]}
+    for number, (piece, score) in enumerate(definition["model"]["vocab"]):
+        entry = model.pieces.add(piece=piece, score=score)
+        if number == definition["model"]["unk_id"]:
+            entry.type = entry.UNKNOWN
+        elif number in special:
+            entry.type = entry.CONTROL
+    normalizer = definition["normalizer"] or {}
+    for step in normalizer.get("normalizers", [normalizer]):
+        if table := step.get("precompiled_charsmap"):
+            model.normalizer_spec.precompiled_charsmap = base64.b64decode(table)
+    return bytes(model.SerializeToString())
+
+
+def _answers(spec: ModelSpec, folder: Path, pairs: Pairs) -> Floats:
+    if spec.kind == "classifier":
+        return PairClassifier(folder).logits(pairs)
+    embedder = Embedder(folder)
+    queries = [embedder.embed_query(query) for query, _ in pairs]
+    return np.concatenate([queries, embedder.embed_passages([passage for _, passage in pairs])])
+
+
+def _agreement(expected: Floats, actual: Floats) -> float:
+    """The correlation of two sets of outputs, once what all probes have in common is removed."""
+    centre = expected.mean(axis=0)
+    return round(float(np.corrcoef((expected - centre).flat, (actual - centre).flat)[0, 1]), 4)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The libraries' advice about tracing and quantising is nothing that a user can act on."""
+    transformers.logging.disable_progress_bar()
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,72 @@
+"""Which model does which job, and what a compiled model's folder holds."""
+
+import hashlib
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from uasek_vec.config import bundled
+
+# Raise this when compilation changes, so that older compiled folders are left alone.
+_COMPILER_VERSION = 1
+
+GRAPH_FILE = "model.onnx"
+WEIGHTS_FILE = "weights.bin"
+CARD_FILE = "card.json"
+
+
+class ModelSpec(BaseModel, frozen=True):
+    name: str
+    kind: Literal["embedder", "classifier"] = "embedder"
+    revision: str | None = None
+    licence: str | None = None
+    keep_float: str | None = None
+    """A pattern for the graph's nodes that int8 would ruin."""
+
+    def folder(self, models: Path) -> Path:
+        recipe = f"{_COMPILER_VERSION} {self.name} {self.revision} {self.keep_float}"
+        label = re.sub(r"[^\w.-]+", "-", Path(self.name).name)
+        return models / f"{label}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+
+
+class Template(BaseModel):
+    """The special tokens that a model expects around one text, or a pair."""
+
+    start: list[int]
+    between: list[int]
+    end: list[int]
+    max_tokens: int
+
+
+class Card(BaseModel):
+    """What running a compiled model needs to know. Written beside its graph."""
+
+    name: str
+    fingerprint: str
+    """Of the original's weights and prompts: vectors are comparable only if this is equal."""
+    precision: Literal["int8", "float32"] = "int8"
+    agreement: float = 0.0
+    """With the original, on the probes: 1 is perfect."""
+    template: Template
+    labels: list[str] = []
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    dimensions: int = 0
+    unrelated_cosine: float = 0.0
+    related_cosine: float = 1.0
+
+
+@cache
+def manifest() -> dict[str, ModelSpec]:
+    """The default model of each job."""
+    entries = json.loads((bundled("models") / "manifest.json").read_bytes())
+    return {job: ModelSpec(**entry) for job, entry in entries.items()}
+
+
+def embedder_spec(name: str | None) -> ModelSpec:
+    default = manifest()["embedder"]
+    return default if name is None or name == default.name else ModelSpec(name=name)

@@ -1,0 +1,73 @@
+"""The models of a store, each loaded at its first use and shared by the whole process."""
+
+import threading
+import time
+from pathlib import Path
+from typing import TypeVar, cast
+
+from uasek_vec.errors import ModelError
+from uasek_vec.inference.manifest import CARD_FILE, ModelSpec, embedder_spec, manifest
+from uasek_vec.inference.runtime import CompiledModel, Embedder, PairClassifier
+
+_Model = TypeVar("_Model", bound=CompiledModel)
+
+_loaded: dict[Path, CompiledModel] = {}
+_last_used: dict[Path, float] = {}
+_loading = threading.Lock()
+
+
+class Models:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self._folders: dict[ModelSpec, Path] = {}
+
+    def embedder_named(self, name: str | None) -> Embedder:
+        return self._load(embedder_spec(name), Embedder)
+
+    @property
+    def embedder(self) -> Embedder:
+        """The default one, whichever a store's own vectors were made with."""
+        return self.embedder_named(None)
+
+    @property
+    def reranker(self) -> PairClassifier:
+        return self._load(manifest()["reranker"], PairClassifier)
+
+    @property
+    def multilingual_reranker(self) -> PairClassifier:
+        return self._load(manifest()["multilingual-reranker"], PairClassifier)
+
+    @property
+    def judge(self) -> PairClassifier:
+        return self._load(manifest()["judge"], PairClassifier)
+
+    def unload_if_idle(self, job: str, seconds: float) -> bool:
+        """Free a model that has not been used for that long. Returns whether it did."""
+        folder = manifest()[job].folder(self.folder)
+        with _loading:
+            idle = folder in _loaded and time.monotonic() - _last_used[folder] >= seconds
+            if idle:
+                del _loaded[folder]
+        return idle
+
+    def _load(self, spec: ModelSpec, kind: type[_Model]) -> _Model:
+        if spec not in self._folders:
+            self._folders[spec] = spec.folder(self.folder)
+        folder = self._folders[spec]
+        with _loading:
+            if folder not in _loaded:
+                if not (folder / CARD_FILE).exists():
+                    choice = "" if spec.revision else f" --model {spec.name}"
+                    raise ModelError(
+                        f"The model {spec.name} is not in {self.folder}. Run `memory models"
+                        f"{choice}` to download it, or set UASEK_MODELS to a prepared folder."
+                    )
+                _loaded[folder] = kind(folder)
+            _last_used[folder] = time.monotonic()
+            return cast("_Model", _loaded[folder])
+
+
+def forget_loaded(folder: Path) -> None:
+    """Drop a model whose folder has just been compiled again."""
+    with _loading:
+        _loaded.pop(folder, None)

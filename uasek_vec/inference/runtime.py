@@ -1,0 +1,116 @@
+"""Running compiled models.
+
+Each text is run alone. In a batch, int8 activations share one scale, so a text's vector would
+depend on its neighbours; alone it is always the same, and no time goes to padding. Cores are
+kept busy by running several texts at once instead.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uasek_vec.errors import ModelError
+from uasek_vec.inference.manifest import CARD_FILE, GRAPH_FILE, Card
+from uasek_vec.inference.tokenizer import load_tokenizer
+
+Floats = NDArray[np.float32]
+_Input = TypeVar("_Input")
+
+_MAX_THREADS = 8
+# No tokenizer packs more characters than this into a token, so the rest need not be read.
+_CHARACTERS_PER_TOKEN = 16
+
+
+class CompiledModel:
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False  # Patterns are per shape, and lengths keep changing.
+        try:
+            self.card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
+            self._tokenize = load_tokenizer(folder)
+            self._session = onnxruntime.InferenceSession(
+                str(folder / GRAPH_FILE), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # These libraries' errors share no narrower base.
+            raise ModelError(
+                f"The compiled model in {folder} cannot be loaded ({error}). "
+                "Delete that folder and run `memory models`."
+            ) from error
+        self._takes_segments = len(self._session.get_inputs()) > 1
+
+    def tokenize(self, text: str) -> list[int]:
+        return self._tokenize(text[: self.card.template.max_tokens * _CHARACTERS_PER_TOKEN])
+
+    def _run(self, output: str, first: list[int], second: list[int] | None = None) -> Floats:
+        template = self.card.template
+        room = template.max_tokens - len(template.start) - len(template.end)
+        if second is None:
+            head, tail = template.start + first[:room] + template.end, []
+        else:
+            room -= len(template.between)
+            first = first[: max(room // 2, room - len(second))]
+            head = template.start + first + template.between
+            tail = second[: room - len(first)] + template.end
+        inputs = {"tokens": np.array([head + tail], dtype=np.int64)}
+        if self._takes_segments:
+            inputs["segments"] = np.array([[0] * len(head) + [1] * len(tail)], dtype=np.int64)
+        result: Floats = self._session.run([output], inputs)[0][0]
+        return result
+
+
+class Embedder(CompiledModel):
+    """Texts to vectors of length 1."""
+
+    def embed_query(self, text: str) -> Floats:
+        return self._run("vector", self.tokenize(self.card.query_prefix + text))
+
+    def embed_passages(self, texts: Sequence[str]) -> Floats:
+        tokens = [self.tokenize(self.card.passage_prefix + text) for text in texts]
+        vectors = _in_parallel(lambda each: self._run("vector", each), tokens)
+        return np.array(vectors, dtype=np.float32).reshape(len(texts), self.card.dimensions)
+
+    def token_vectors(self, text: str) -> Floats:
+        """One vector of length 1 for each of `tokenize(text)`, in its context."""
+        template = self.card.template
+        vectors = self._run("token_vectors", self.tokenize(text))
+        vectors = vectors[len(template.start) : len(vectors) - len(template.end)]
+        lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors / lengths
+
+    def similarity(self, cosines: Floats) -> Floats:
+        """Cosines on a scale that all models share: about 0 if unrelated, 1 for an answer."""
+        floor, ceiling = self.card.unrelated_cosine, self.card.related_cosine
+        return (cosines - np.float32(floor)) / np.float32(ceiling - floor)
+
+
+class PairClassifier(CompiledModel):
+    """A cross-encoder: reads two texts together."""
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """One row a pair, with a column for each of `card.labels`."""
+        tokens = [(self.tokenize(first), self.tokenize(second)) for first, second in pairs]
+        rows = _in_parallel(lambda pair: self._run("logits", *pair), tokens)
+        return np.array(rows, dtype=np.float32).reshape(len(pairs), len(self.card.labels))
+
+
+def _in_parallel(run: Callable[[_Input], Floats], inputs: Sequence[_Input]) -> list[Floats]:
+    if len(inputs) == 1:
+        return [run(inputs[0])]
+    return list(_workers(os.getpid()).map(run, inputs))
+
+
+@cache
+def _workers(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process: a forked child does not inherit its parent's threads."""
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS), "inference")

@@ -1,0 +1,14 @@
+"""Stated limits, set well above real use. Anything beyond them is refused before work starts."""
+
+CONTENT_BYTES = 2_000_000
+QUERY_CHARACTERS = 10_000
+TITLE_CHARACTERS = 500
+LABEL_CHARACTERS = 500  # An id, a source or a tag.
+REASON_CHARACTERS = 10_000
+TAGS = 100
+SEARCH_HITS = 1_000
+JSON_DEPTH = 64
+# A file that must be parsed whole. JSON Lines and tables are streamed, and have no limit.
+DOCUMENT_BYTES = 256_000_000
+# Escapes can make JSON six times the size of the content that it holds.
+LINE_BYTES = 8 * CONTENT_BYTES
