@@ -11,6 +11,7 @@ Role = Literal["main", "sub"]
 Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
 
 MEMORY_FOLDER = Path(".agents", "memory")
+DATABASE_FILE = "memory.sqlite3"
 STATE_FILE = Path("project-memory", "state.json")
 
 

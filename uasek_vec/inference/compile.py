@@ -3,7 +3,6 @@
 import base64
 import json
 import logging
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,15 +11,23 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 import transformers
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from sentencepiece import sentencepiece_model_pb2
 
 from uasek_vec.config import bundled
 from uasek_vec.errors import ModelError
-from uasek_vec.inference.manifest import CARD_FILE, GRAPH_FILE, WEIGHTS_FILE, Card, ModelSpec
+from uasek_vec.inference.manifest import (
+    CARD_FILE,
+    GRAPH_FILE,
+    PRECISIONS,
+    WEIGHTS_FILE,
+    Card,
+    ModelSpec,
+)
 from uasek_vec.inference.originals import OriginalClassifier, OriginalEmbedder, Pairs
+from uasek_vec.inference.quantize import quantized
 from uasek_vec.inference.runtime import Embedder, Floats, PairClassifier
 from uasek_vec.inference.tokenizer import PIECES_FILE, TOKENIZER_FILE, load_tokenizer
 from uasek_vec.progress import OnProgress
@@ -28,11 +35,11 @@ from uasek_vec.progress import OnProgress
 _Original = OriginalEmbedder | OriginalClassifier
 
 _LEAST_AGREEMENT = 0.97
-_STEPS = 4
+_STEPS = 3
 
 
 def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
-    """Fill `folder` with the model: in int8 if that agrees with the original, else in float."""
+    """Fill `folder` with the model: at the quickest precision that agrees with the original."""
     pairs = _probes()
     with _quietly():
         progress(f"{spec.name}: downloading", 0, _STEPS)
@@ -43,9 +50,9 @@ def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
         card, expected = original.card(spec.name, pairs), original.answers(pairs)
         _save_tokenizer(original.model.tokenizer, folder, pairs)
 
-        for step, precision in enumerate(("int8", "float32"), start=2):
-            progress(f"{spec.name}: checking {precision}", step, _STEPS)
-            _save_graph(_quantize(graph, spec, folder) if precision == "int8" else graph, folder)
+        for precision in PRECISIONS[PRECISIONS.index(spec.precision) :]:
+            progress(f"{spec.name}: checking {precision}", 2, _STEPS)
+            _save_graph(quantized(graph, precision, folder / GRAPH_FILE), folder)
             card = card.model_copy(update={"precision": precision})
             _save_card(card, folder)
             card.agreement = _agreement(expected, _answers(spec, folder, pairs))
@@ -82,20 +89,19 @@ def _export(original: _Original, path: Path) -> Any:
         raise ModelError(
             f"This model cannot be compiled to ONNX ({error}). Choose a transformer encoder."
         ) from error
+    _fold_constants(path)
     return onnx.load(str(path))
 
 
-def _quantize(graph: Any, spec: ModelSpec, folder: Path) -> Any:
-    names = [node.name for node in graph.graph.node]
-    quantize_dynamic(
-        folder / GRAPH_FILE,
-        folder / GRAPH_FILE,
-        weight_type=QuantType.QInt8,
-        per_channel=True,
-        reduce_range=True,  # Full range overflows on processors without VNNI.
-        nodes_to_exclude=[n for n in names if spec.keep_float and re.search(spec.keep_float, n)],
-    )
-    return onnx.load(str(folder / GRAPH_FILE))
+def _fold_constants(path: Path) -> None:
+    """Before quantising, or what is constant would be quantised and computed on every run."""
+    folded = path.with_name("folded.onnx")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(folded)
+    options.log_severity_level = 4
+    onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    folded.replace(path)
 
 
 def _save_graph(graph: Any, folder: Path) -> None:

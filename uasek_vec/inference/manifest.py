@@ -5,7 +5,7 @@ import json
 import re
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -18,17 +18,21 @@ GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "weights.bin"
 CARD_FILE = "card.json"
 
+Precision = Literal["int8", "int8-blocks", "float32"]
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
+"""From the quickest to the most faithful."""
+
 
 class ModelSpec(BaseModel, frozen=True):
     name: str
     kind: Literal["embedder", "classifier"] = "embedder"
     revision: str | None = None
     licence: str | None = None
-    keep_float: str | None = None
-    """A pattern for the graph's nodes that int8 would ruin."""
+    precision: Precision = "int8"
+    """The first one to try."""
 
     def folder(self, models: Path) -> Path:
-        recipe = f"{_COMPILER_VERSION} {self.name} {self.revision} {self.keep_float}"
+        recipe = f"{_COMPILER_VERSION} {self.name} {self.revision} {self.precision}"
         label = re.sub(r"[^\w.-]+", "-", Path(self.name).name)
         return models / f"{label}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
 
@@ -48,7 +52,7 @@ class Card(BaseModel):
     name: str
     fingerprint: str
     """Of the original's weights and prompts: vectors are comparable only if this is equal."""
-    precision: Literal["int8", "float32"] = "int8"
+    precision: Precision = "int8"
     agreement: float = 0.0
     """With the original, on the probes: 1 is perfect."""
     template: Template

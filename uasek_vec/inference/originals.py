@@ -53,7 +53,9 @@ class OriginalEmbedder(torch.nn.Module):  # type: ignore[misc]
         cosines = queries @ passages.T
         return Card(
             name=name,
-            fingerprint=_fingerprint(self.model, f"{self._prefix('query')} {self._passage_prefix()}"),
+            fingerprint=_fingerprint(
+                self.model, f"{self._prefix('query')} {self._passage_prefix()}"
+            ),
             template=_template(self.model),
             query_prefix=self._prefix("query"),
             passage_prefix=self._passage_prefix(),
@@ -66,7 +68,9 @@ class OriginalEmbedder(torch.nn.Module):  # type: ignore[misc]
         return self._prefix("document", "passage", "corpus")
 
     def _prefix(self, *names: str) -> str:
-        prompts = (self.model.prompts.get(name) for name in (*names, self.model.default_prompt_name))
+        prompts = (
+            self.model.prompts.get(name) for name in (*names, self.model.default_prompt_name)
+        )
         return next(filter(None, prompts), "")
 
 

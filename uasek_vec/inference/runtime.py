@@ -40,7 +40,10 @@ class CompiledModel:
             self.card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
             self._tokenize = load_tokenizer(folder)
             self._session = onnxruntime.InferenceSession(
-                str(folder / GRAPH_FILE), options, providers=["CPUExecutionProvider"]
+                str(folder / GRAPH_FILE),
+                options,
+                providers=["CPUExecutionProvider"],
+                disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is the slower.
             )
         except Exception as error:  # These libraries' errors share no narrower base.
             raise ModelError(

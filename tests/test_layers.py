@@ -1,0 +1,30 @@
+import ast
+
+from tests.conftest import REPOSITORY
+
+LAYERS = ["app", "context", "importers", "memory", "search", "storage", "inference"]
+# Modules at the top of the package are shared by all layers, but for these two fronts.
+FRONTS = {"__init__", "langgraph"}
+
+
+def depth(name):
+    return -1 if name in FRONTS else LAYERS.index(name) if name in LAYERS else len(LAYERS)
+
+
+def imported_parts(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
+            yield from (name[1] for name in names if name[0] == "uasek_vec" and name[1:])
+
+
+def test_imports_point_down_the_layers():
+    package = REPOSITORY / "uasek_vec"
+    edges = {
+        (file.relative_to(package).with_suffix("").parts[0], imported)
+        for file in package.rglob("*.py")
+        for imported in imported_parts(file)
+    }
+    assert ("memory", "storage") in edges
+    assert [edge for edge in edges if depth(edge[0]) > depth(edge[1])] == []

@@ -1,0 +1,124 @@
+"""The table of `memory` commands. A command's module is imported only when it is run."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from uasek_vec import __version__
+from uasek_vec.config import Role
+
+# Section -> command -> (its function, as module.name, and what it does).
+SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+    "Remember and recall": {
+        "save": ("memories.save", "Remember something."),
+        "search": ("search.search", "Find the memories that answer a query."),
+        "context": ("agents.context", "Print memories for a prompt, within a token budget."),
+        "list": ("memories.list_memories", "List memories, newest first."),
+        "show": ("memories.show", "Show one memory in full."),
+        "edit": ("memories.edit", "Change a memory. The earlier version is kept."),
+        "history": ("memories.history", "Show a memory's earlier versions."),
+        "forget": ("memories.forget", "Archive a memory."),
+        "restore": ("memories.restore", "Bring an archived memory back."),
+        "stats": ("memories.stats", "Count what the store holds."),
+    },
+    "Decide": {
+        "conflicts": ("conflicts.conflicts", "List memories that contradict each other."),
+        "resolve": ("conflicts.resolve", "Settle a conflict, or undo a decision."),
+        "candidates": ("governance.candidates", "List what sub-agents have proposed."),
+        "accept": ("governance.accept", "Save a candidate as a memory."),
+        "reject": ("governance.reject", "Discard a candidate."),
+        "reflect": ("governance.reflect", "Draft a reflection, with a token request."),
+        "reflect-commit": ("governance.reflect_commit", "Record the decision on that draft."),
+        "panel": ("panel.panel", "Open the Memory Panel in a browser."),
+    },
+    "Work with agents": {
+        "connect": ("agents.connect", "Give a coding agent this project's memory."),
+        "mcp": ("agents.mcp", "Serve the memory tools over MCP, on stdio."),
+        "hook": ("agents.hook", "Answer a Claude Code hook."),
+        "progress": ("governance.progress", "Record how far a long task has got."),
+        "continue": ("governance.continue_task", "Check a long task's record before going on."),
+    },
+    "Move": {
+        "import": ("transfer.import_memories", "Bring in memories from a file or a folder."),
+        "export": ("transfer.export_memories", "Write out all memories."),
+    },
+    "Look after the store": {
+        "models": ("models.models", "Download and compile the models, and show them."),
+        "reindex": ("models.reindex", "Embed every memory again, or with another model."),
+        "doctor": ("care.doctor", "Check the store, and repair it."),
+        "backup": ("care.backup", "Make a consistent copy of the database."),
+        "compact": ("care.compact", "Give unused disk space back."),
+        "purge": ("care.purge", "Erase a memory for good."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+RootOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="The project's folder. Default: UASEK_ROOT, else the nearest with a store or a "
+        "git repository.",
+    ),
+]
+
+
+def plain_app(**options: Any) -> typer.Typer:
+    """Without rich's help pages, which take longer to import than a whole search does."""
+    return typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        **options,
+    )
+
+
+class _LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            self.commands = dict.fromkeys(COMMANDS, self)  # For "Did you mean".
+            return None
+        place, summary = COMMANDS[cmd_name]
+        module, name = place.split(".")
+        function = getattr(import_module(f"{__package__}.{module}"), name)
+        app = plain_app(add_completion=False)
+        details = (function.__doc__ or "").replace("\n    ", "\n")
+        app.command(cmd_name, help=f"{summary}\n\n{details}")(function)
+        return typer.main.get_command(app)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(n.ljust(width), does) for n, (_, does) in section.items()])
+
+
+memory_app = plain_app(cls=_LazyGroup, no_args_is_help=True)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"uasek-vec {__version__}")
+        raise typer.Exit
+
+
+@memory_app.callback()
+def choose_store(
+    ctx: typer.Context,
+    root: RootOption = None,
+    role: Annotated[
+        Role, typer.Option(help="A sub-agent reads, and its saves become candidates.")
+    ] = "main",
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Long-term memory for AI agents and the people who work with them."""
+    outer = ctx.obj or {}  # From `uasek-vec --root DIR memory ...`.
+    ctx.obj = {"root": root or outer.get("root"), "role": role}

@@ -1,0 +1,104 @@
+"""Writing to a terminal. Results go to stdout; messages and progress go to stderr."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from os import environ
+from typing import Any
+from unicodedata import east_asian_width
+
+import typer
+
+from uasek_vec.progress import OnProgress
+
+_WIDEST = 100
+# Remembered text must not be able to move the cursor or recolour the screen.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BREAKABLE = re.compile(
+    r"[\u2e80-\ud7af\uff00-\uffef][，。、；：！？）]?|[^\s\u2e80-\ud7af\uff00-\uffef]+|\s"
+)
+
+
+def emit(reply: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
+    """Print a reply as JSON, or for people with its warnings after it."""
+    if as_json:
+        print_json(reply)
+        return
+    show(reply)
+    for warning in reply.get("warnings", []):
+        tell(f"Note: {warning}")
+
+
+def print_json(reply: object) -> None:
+    print(json.dumps(reply, ensure_ascii=False, indent=2))
+
+
+def say(line: str = "") -> None:
+    """Print a line that was put together from `styled` parts."""
+    typer.echo(line, color=False if environ.get("NO_COLOR") else None)
+
+
+def tell(message: str, colour: str = "yellow") -> None:
+    typer.echo(
+        styled(message, fg=colour), err=True, color=False if environ.get("NO_COLOR") else None
+    )
+
+
+def styled(text: str, **style: Any) -> str:
+    """Text made safe to print, in a `typer.style`."""
+    text = _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    return typer.style(text, **style) if style else text
+
+
+def paragraph(text: str, indent: int, most_lines: int | None = None) -> str:
+    """Text wrapped to the screen, where a Chinese character takes two columns."""
+    room = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, 20)
+    lines, used = [""], 0
+    for piece in _BREAKABLE.findall(styled(" ".join(text.split()))):
+        size = sum(1 + (east_asian_width(character) in "WF") for character in piece)
+        if used + size > room and piece != " " and used:
+            if len(lines) == most_lines:
+                lines[-1] = lines[-1].rstrip() + "…"
+                break
+            lines, used = [*lines, ""], 0
+        lines[-1] += piece
+        used += size
+    return "\n".join(" " * indent + line.rstrip() for line in lines)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+@contextmanager
+def progress_display() -> Iterator[OnProgress]:
+    """A bar in a terminal; elsewhere, a line as each stage begins."""
+    if not sys.stderr.isatty():
+        seen = set()
+
+        def announce(stage: str, done: int, total: int | None) -> None:
+            if stage not in seen:
+                seen.add(stage)
+                print(f"{stage}…", file=sys.stderr)
+
+        yield announce
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task = display.add_task("Starting", total=None)
+        yield lambda stage, done, total: display.update(
+            task, description=stage, completed=done, total=total
+        )

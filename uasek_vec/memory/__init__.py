@@ -1,0 +1,1 @@
+"""`MemoryStore` and what it does. Each operation is written once, here."""

@@ -1,0 +1,1 @@
+"""Whether two texts contradict or repeat each other. Knows nothing of stores."""

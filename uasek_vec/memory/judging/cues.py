@@ -1,0 +1,57 @@
+"""Turns of phrase, in English, Spanish and Chinese, that hint at what a sentence does."""
+
+import re
+
+
+def _any_of(words: str, chinese: str) -> re.Pattern[str]:
+    """For lower-case text. Each of `words` is a pattern, with `_` for a space."""
+    alternatives = "|".join(word.replace("_", " ") for word in words.split())
+    return re.compile(rf"\b(?:{alternatives})\b|{'|'.join(chinese.split())}")
+
+
+_CHANGE = _any_of(
+    """switch(?:ed|ing) mov(?:ed|ing) migrat(?:ed|ing) replac(?:ed|ing) changed swapped dropped
+    ditched adopted ported rewrote rewritten renamed relocated (?:up|down)graded transitioned
+    converted pushed postponed rescheduled stopped quit gave_up went_(?:with|back|over) no_longer
+    any_?more instead now nowadays these_days going_forward
+    cambi\\w+ migr[aeéó]\\w* mud[aeéó]\\w* (?:reemplaz|sustitu|adopt[aó]|abandon[aó])\\w* movido
+    pas(?:amos|ado|é|ó)_al? dej(?:amos|ado|é|ó) ahora ya_no en_(?:lugar|vez)_de""",
+    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟",
+)
+_PAST = _any_of(
+    """(?<!is_)(?<!are_)(?<!be_)\\w{2,}[^e\\W]ed was were had did went got took made ran won lost
+    met saw came gave found broke built sent wrote bought began felt told said yesterday ago
+    last_(?:night|week|weekend|month|year) \\w{2,}(?:ó|aron|ieron) fue fui fueron estuvo hubo tuvo
+    hizo ayer""",
+    "了 昨天 上周 上个月 去年 失败 成功",
+)
+_DENIAL = _any_of(
+    """not no never cannot \\w+n['’]t without none nobody forbidden
+    nunca jamás sin ning[uú]n\\w* nadie prohibid\\w+""",
+    "不 没 无 未 禁 别",
+)
+_PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
+_CHAT = re.compile(
+    r"[^\W\d][\w ]{0,23}(?:: |：).{0,200}?(?:[!?！？我你]|\b(?:I|[Mm]y|[Yy]our?|[Yy]o)\b)"
+)
+
+
+def tells_of_change(text: str) -> bool:
+    return bool(_CHANGE.search(text.lower()))
+
+
+def tells_of_the_past(text: str) -> bool:
+    return bool(_PAST.search(text.lower()))
+
+
+def denies(text: str) -> bool:
+    return bool(_DENIAL.search(text.lower()))
+
+
+def opens_with_pronoun(text: str) -> bool:
+    return bool(_PRONOUN.match(text))
+
+
+def is_chat(text: str) -> bool:
+    """A speaker's name, then something personal."""
+    return bool(_CHAT.match(text))

@@ -1,0 +1,191 @@
+"""A memory, and the rules for its fields."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from uasek_vec import limits, times
+from uasek_vec.config import Store
+from uasek_vec.errors import InvalidInputError
+
+DEFAULT_IMPORTANCE = 0.6
+CORE_IMPORTANCE = 0.8
+TITLE_WORDS = range(3, 9)
+
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
+"""Scripts that do not mark each word with spaces, as the inside of a character class."""
+
+# Two characters of an unspaced script count as a word.
+_TITLE_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W{UNSPACED}][^\s{UNSPACED}]*")
+_LONGEST_DERIVED_TITLE = 80
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def _check_content(content: str) -> str:
+    if not content or content.isspace():
+        raise ValueError("is empty; write the text to remember")
+    if len(content) > limits.CONTENT_BYTES or len(content.encode()) > limits.CONTENT_BYTES:
+        raise ValueError(f"is over {limits.CONTENT_BYTES:,} bytes; split it into several memories")
+    return content
+
+
+def _check_query(query: str) -> str:
+    if query.isspace():
+        raise ValueError("is empty; say what to look for")
+    return query
+
+
+def split_tags(value: Any) -> Any:
+    """Accept a list, "a, b", or a JSON array inside a string: hosts send all three."""
+    if value is None:
+        return []
+    if isinstance(value, str):
+        try:
+            value = json.loads(value) if value.lstrip().startswith("[") else value
+        except (ValueError, RecursionError):
+            value = value.strip().strip("[]").replace("'", "").replace('"', "")
+        if isinstance(value, str):
+            value = re.split("[,，、]", value)
+    if not isinstance(value, list | tuple | set) or not all(isinstance(t, str) for t in value):
+        return value
+    unique: dict[str, str] = {}
+    for tag in filter(None, map(str.strip, value)):
+        unique.setdefault(tag.casefold(), tag)
+    return list(unique.values())
+
+
+def lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number from 0 to 1")
+    return value
+
+
+Content = Annotated[str, Field(min_length=1), AfterValidator(_check_content)]
+Query = Annotated[
+    str, Field(min_length=1, max_length=limits.QUERY_CHARACTERS), AfterValidator(_check_query)
+]
+Title = Annotated[str, Field(max_length=limits.TITLE_CHARACTERS)]
+Label = Annotated[str, Field(min_length=1, max_length=limits.LABEL_CHARACTERS)]
+Reason = Annotated[str, Field(max_length=limits.REASON_CHARACTERS)]
+Tags = Annotated[list[Label], Field(max_length=limits.TAGS), BeforeValidator(split_tags)]
+StoreName = Annotated[Store, BeforeValidator(lower_case)]
+Importance = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)]
+Instant = Annotated[datetime, AfterValidator(times.to_utc)]
+
+
+class Memory(BaseModel):
+    """One thing remembered."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: Label
+    kind: str = "memory"
+    """`memory`; or `decision`, `task` and so on for a hit from the project's state."""
+    title: Title
+    content: Content
+    tags: Tags = []
+    store: StoreName = "semantic"
+    source: Label = "manual"
+    importance: Importance = DEFAULT_IMPORTANCE
+    created_at: Instant
+    updated_at: Instant
+    last_accessed_at: Instant
+    access_count: int = Field(default=0, ge=0, lt=2**53)
+    archived_at: Instant | None = None
+    archive_reason: Reason | None = None
+    replaced_by: Label | None = None
+
+    @property
+    def is_active(self) -> bool:
+        return self.archived_at is None
+
+    def changed(self, **fields: Any) -> "Memory":
+        """A validated copy with these fields, updated now: or later, if the clock went back."""
+        stamp = {"updated_at": max(times.now(), self.updated_at)}
+        return validated(Memory, {**self.__dict__, **stamp, **fields})
+
+
+def new_memory(fields: Mapping[str, Any]) -> Memory:
+    """A memory from some of its fields. Those that are missing or None get their defaults."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    if given.setdefault("kind", "memory") != "memory":
+        raise InvalidInputError("`kind` must be `memory`: the context commands change the rest.")
+    if type(given.get("id")) is int:
+        given["id"] = str(given["id"])
+    if not str(given.get("title", "")).strip():
+        given["title"] = derive_title(str(given.get("content", "")))
+    if lower_case(given.get("store")) == "core":
+        given.setdefault("importance", CORE_IMPORTANCE)
+    given.setdefault("id", new_id())
+    given.setdefault("created_at", given.get("updated_at") or times.now())
+    given.setdefault("updated_at", given["created_at"])
+    given.setdefault("last_accessed_at", given["created_at"])
+    return validated(Memory, given)
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+def content_hash(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()[:16]
+
+
+def derive_title(content: str) -> str:
+    """The first words of the first line."""
+    line = content.lstrip()[: 4 * _LONGEST_DERIVED_TITLE].split("\n", 1)[0].lstrip("#>*- \t")
+    line = (
+        re.split(r"(?<=[^\d\s]{3}[.!?])\s(?=.)|(?<=[。！？])", line, maxsplit=1)[0] if line else ""
+    )
+    words = list(_TITLE_WORD.finditer(line))
+    end = words[TITLE_WORDS[-1] - 1].end() if len(words) > TITLE_WORDS[-1] else len(line)
+    title = line[: min(end, _LONGEST_DERIVED_TITLE)].strip().rstrip(".,;:，。；：")
+    return title or " ".join(content[: 4 * _LONGEST_DERIVED_TITLE].split())[:40] or "Untitled"
+
+
+def count_words(title: str) -> int:
+    return len(_TITLE_WORD.findall(title))
+
+
+def validated(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
+    """Build a model, or raise our own error, which names the field at fault."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInputError(describe_invalid(error)) from None
+
+
+def describe_invalid(error: ValidationError, positions: Sequence[str] = ()) -> str:
+    """The first problem, as a sentence. `positions` names a function's positional arguments."""
+    problems = error.errors()
+    # A misspelt name or a bad content explains the other problems: the title comes from it.
+    problem = min(
+        problems, key=lambda p: (p["type"] != "extra_forbidden", p["loc"] != ("content",))
+    )
+    first, *inner = problem["loc"] or ("the value",)
+    name = positions[first] if isinstance(first, int) and first < len(positions) else first
+    field = ".".join(str(part) for part in (name, *inner) if "[" not in str(part))
+    if problem["type"].startswith("missing"):
+        return f"`{field}` is required."
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"`{field}` is not known here. Check its spelling, or leave it out."
+    if problem["type"] == "string_unicode":
+        return f"`{field}` is not valid Unicode. Save the text as UTF-8."
+    if problem["type"] == "value_error":
+        return f"`{field}` {problem['msg'].removeprefix('Value error, ')}."
+    if problem["input"] == "":
+        return f"`{field}` is empty. Give it some text."
+    value = repr(problem["input"])
+    shown = value if len(value) <= 60 else f"{value[:60]}…"
+    return f"`{field}` cannot be {shown}. {problem['msg'].replace('Input', 'It', 1)}."

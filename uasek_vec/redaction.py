@@ -1,0 +1,5 @@
+"""Known patterns of secrets."""
+
+
+def looks_secret(text: str) -> bool:
+    return "-----BEGIN" in text and "PRIVATE KEY" in text

@@ -1,0 +1,108 @@
+"""What the store's operations return. `--json` prints these models as they are."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from uasek_vec.records import Memory
+
+
+class Conflict(BaseModel):
+    """Two memories that cannot both be true now. The user decides between them."""
+
+    memories: list[Memory]
+    """The older, then the newer."""
+    sentences: list[str]
+    """The clashing sentence of each."""
+    reason: str
+    confidence: float
+
+
+class Duplicate(BaseModel):
+    """Two memories that seem to say the same thing in other words. Both are kept."""
+
+    memories: list[Memory]
+    confidence: float
+
+
+class CandidateList(BaseModel):
+    candidates: list[Memory]
+    """What sub-agents saved. Search returns none of them until the main agent accepts it."""
+
+
+class SaveResult(BaseModel):
+    memory: Memory
+    created: bool
+    """False if the content was already remembered, or if it became a candidate."""
+    conflicts: list[Conflict] = []
+    warnings: list[str] = []
+    duplicates: list[Duplicate] = []
+    changes: list[str] = []
+    """The fields of an existing memory that were changed."""
+    candidate: bool = False
+
+
+class Hit(BaseModel):
+    memory: Memory
+    score: float
+    """Relevance, weighted by importance and decay."""
+    relevance: float
+    decay: float
+    weak: bool
+    """Among the nearest, but probably not an answer."""
+    passage: str
+    factors: dict[str, float] | None = None
+    """What went into the score, if the search was asked to explain."""
+
+
+class SearchResult(BaseModel):
+    conflicts: list[Conflict] = []
+    hits: list[Hit] = []
+    unchecked_pairs: int = 0
+    """Pairs that might conflict, left for a later search to judge."""
+    notices: list[str] = []
+
+
+class ForgetResult(BaseModel):
+    archived: list[Memory] = []
+    candidates: list[Memory] = []
+    """If a query was ambiguous: the memories that it might mean. None was archived."""
+
+
+class MemoryList(BaseModel):
+    memories: list[Memory]
+    total: int
+    """How many match, on all pages."""
+
+
+class History(BaseModel):
+    memory: Memory
+    versions: list[Memory]
+    """What it was before each change, oldest first."""
+
+
+class BulkResult(BaseModel):
+    added: int = 0
+    already_there: int = 0
+    warnings: list[str] = []
+
+
+class Stats(BaseModel):
+    root: str
+    memories: int
+    """Active ones."""
+    archived: int
+    candidates: int
+    passages: int
+    stores: dict[str, int]
+    tags: dict[str, int]
+    oldest: datetime | None
+    newest: datetime | None
+    embedder: str | None
+    disk_bytes: int
+
+
+class ReindexResult(BaseModel):
+    embedder: str
+    memories: int
+    warnings: list[str] = []

@@ -1,0 +1,1 @@
+"""Finding and ranking. Only `retrieval` reads the store; the rest is pure functions."""

@@ -1,0 +1,62 @@
+"""Cutting a memory into spans short enough for one vector to stand for each."""
+
+import re
+
+Span = tuple[int, int]
+
+# In UTF-8 bytes, which makes a Chinese character weigh about what it says.
+PASSAGE_BYTES = 480
+
+_SENTENCE_END = re.compile(
+    r"""(?<!\b[A-Z])[.!?]["'”’)\]]{0,3}\s(?![a-z])|[。！？；][”’）」]{0,3}|\n"""
+)
+_PAUSES = " ，,、/"
+_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Sentences and lines, without the space around them. A very long one comes in pieces."""
+    spans: list[Span] = []
+    start = 0
+    for stop in (*(end.end() for end in _SENTENCE_END.finditer(text)), len(text)):
+        while start < stop:
+            cut = _cut(text, start, stop)
+            if piece := text[start:cut].strip():
+                first = text.index(piece[0], start)
+                spans.append((first, first + len(piece)))
+            start = cut
+    return spans
+
+
+def passage_spans(text: str) -> list[Span]:
+    """Runs of whole sentences that together cover the text. Paragraphs are kept apart."""
+    if _size(text) <= PASSAGE_BYTES:
+        return [(0, len(text))]
+    spans: list[Span] = []
+    for start, stop in sentence_spans(text):
+        if spans and _continues(text, spans[-1], (start, stop)):
+            spans[-1] = (spans[-1][0], stop)
+        else:
+            spans.append((start, stop))
+    return spans
+
+
+def _continues(text: str, passage: Span, sentence: Span) -> bool:
+    if _size(text[passage[0] : sentence[1]]) > PASSAGE_BYTES:
+        return False
+    is_heading = _size(text[slice(*passage)]) < PASSAGE_BYTES // 6
+    return is_heading or not _PARAGRAPH_BREAK.search(text, passage[1], sentence[0])
+
+
+def _cut(text: str, start: int, stop: int) -> int:
+    """Where the piece that begins at `start` ends: at a pause if it must end early."""
+    fitting = text[start : min(stop, start + PASSAGE_BYTES)].encode()[:PASSAGE_BYTES]
+    limit = start + len(fitting.decode(errors="ignore"))
+    if limit == stop:
+        return stop
+    pauses = (text.rfind(pause, (start + limit) // 2, limit) for pause in _PAUSES)
+    return next((pause + 1 for pause in pauses if pause >= 0), limit)
+
+
+def _size(text: str) -> int:
+    return len(text.encode())

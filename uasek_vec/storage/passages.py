@@ -1,0 +1,99 @@
+"""Rows of passages, with their vectors and keyword postings. Writers hold the transaction."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uasek_vec.storage.database import Database
+
+Ids = NDArray[np.int64]
+Vectors = NDArray[np.float32]
+
+# Half the size of float32, and its rounding is far below the model's own error.
+_STORED_FLOAT = np.dtype("<f2")
+
+
+class Passage(NamedTuple):
+    """A span of a memory's content, ready to be stored."""
+
+    start: int
+    stop: int
+    digest: bytes
+    """Of the text that was embedded, so that it need not be embedded again."""
+    term_count: int
+    terms: str
+    vector: bytes
+
+
+def pack_vector(vector: Vectors) -> bytes:
+    return vector.astype(_STORED_FLOAT).tobytes()
+
+
+def unpack_vectors(packed: Sequence[bytes]) -> Vectors:
+    values = np.frombuffer(b"".join(packed), _STORED_FLOAT).astype(np.float32)
+    return values.reshape(len(packed), -1)
+
+
+class PassageTable:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, memory_seq: int, passages: Sequence[Passage]) -> None:
+        for *fields, terms, vector in passages:
+            sql = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+            row = self._db.execute(sql, [memory_seq, *fields, terms]).lastrowid
+            self._db.execute("INSERT INTO vectors VALUES (?, ?)", [row, vector])
+            self._db.execute("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", [row, terms])
+
+    def replace(self, memory_seq: int, passages: Sequence[Passage]) -> None:
+        self._db.execute("DELETE FROM passages WHERE memory = ?", [memory_seq])
+        self.add(memory_seq, passages)
+
+    def clear(self) -> None:
+        """Remove all, and number the next from 1. Starts an epoch, since ids will be reused."""
+        self._db.execute("DELETE FROM passages")
+        self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'passages'")
+        self._db.start_epoch()
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM passages"))
+
+    def last_id(self) -> int:
+        """The highest id ever given, even if that passage has gone."""
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'passages'") or 0)
+
+    def digest(self, passage_id: int) -> bytes | None:
+        found: bytes | None = self._db.value(
+            "SELECT digest FROM passages WHERE id = ?", [passage_id]
+        )
+        return found
+
+    def vectors_by_digest(self, memory_id: str) -> dict[bytes, bytes]:
+        sql = """SELECT digest, vector FROM passages JOIN vectors ON passage = passages.id
+                 WHERE memory = (SELECT seq FROM memories WHERE id = ?) ORDER BY passages.id"""
+        return dict(self._db.execute(sql, [memory_id]))
+
+    def vectors(self, ids: Ids) -> Vectors:
+        """In the order of `ids`, which must all exist."""
+        sql = (
+            "SELECT passage, vector FROM vectors WHERE passage IN (SELECT value FROM json_each(?))"
+        )
+        wanted = ids.tolist()
+        found = dict(self._db.execute(sql, [json.dumps(wanted)]))
+        return unpack_vectors([found[each] for each in wanted])
+
+    def vectors_after(self, passage_id: int, batch: int) -> Iterator[tuple[list[int], Vectors]]:
+        sql = "SELECT passage, vector FROM vectors WHERE passage > ? ORDER BY passage LIMIT ?"
+        while rows := self._db.execute(sql, [passage_id, batch]).fetchall():
+            yield [row[0] for row in rows], unpack_vectors([row[1] for row in rows])
+            passage_id = rows[-1][0]
+
+    def occurrences(self, term: str) -> Ids:
+        """The passage of each occurrence of a term, in order. A term is never parsed as a query."""
+        joined: Any = self._db.value(
+            "SELECT group_concat(doc) FROM postings WHERE term = ?", [term]
+        )
+        return np.fromstring(joined or "", dtype=np.int64, sep=",")

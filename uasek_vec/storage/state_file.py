@@ -1,0 +1,104 @@
+"""`project-memory/state.json`: read as people leave it, and changed together with the database."""
+
+import hashlib
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from uasek_vec import limits, times
+from uasek_vec.config import STATE_FILE
+from uasek_vec.errors import InvalidInputError
+from uasek_vec.files import write_text
+from uasek_vec.records import Memory, derive_title
+from uasek_vec.storage.database import Database
+
+_PENDING = "pending_state"
+_TEXT_KINDS = {
+    "decisions": "decision",
+    "known_issues": "issue",
+    "technical_debt": "debt",
+    "next_actions": "next_action",
+}
+
+
+class StateFile:
+    def __init__(self, root: Path, database: Database) -> None:
+        self.path = root / STATE_FILE
+        self._db = database
+
+    def stage(self, text: str) -> None:
+        """Inside a write transaction: the file is to hold `text` if that commits."""
+        self._db.set_meta(_PENDING, text)
+
+    def finish(self) -> None:
+        """Write what was staged. Call it after the commit, and before reading in case of a kill."""
+        if self._db.meta(_PENDING) is not None:
+            with self._db.write():
+                if (text := self._db.meta(_PENDING)) is not None:
+                    write_text(self.path, text)
+                    self._db.set_meta(_PENDING, None)
+
+    def signature(self) -> str | None:
+        """Changes whenever the file does. None if there is no file."""
+        try:
+            status = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+    def searchable_items(self) -> list[Memory]:
+        """Its decisions, tasks, issues, debt and next actions, in the shape of memories."""
+        if not self.path.exists():
+            return []
+        try:
+            if self.path.stat().st_size > limits.DOCUMENT_BYTES:
+                raise ValueError("it is too large")
+            state = json.loads(self.path.read_bytes())
+            changed = _updated_at(state)
+            items = [
+                _item(kind, hashlib.sha256(text.encode()).hexdigest()[:8], text, changed)
+                for key, kind in _TEXT_KINDS.items()
+                for text in _listed(state, key)
+                if text.strip()
+            ]
+            items += [
+                _item("task", t["id"], _task_text(t), changed) for t in _listed(state, "tasks")
+            ]
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise InvalidInputError(
+                f"{self.path} cannot be read ({error}). Fix it; `uasek-vec doctor` says where."
+            ) from error
+        return list({item.id: item for item in items}.values())
+
+
+def _listed(state: Any, key: str) -> list[Any]:
+    items = state.get(key, [])
+    if not isinstance(items, list):
+        raise TypeError(f"`{key}` is not a list")
+    return items
+
+
+def _updated_at(state: Any) -> datetime:
+    try:
+        return times.to_utc(datetime.fromisoformat(state["updated_at"]))
+    except (KeyError, TypeError, ValueError):
+        return times.now()
+
+
+def _task_text(task: Any) -> str:
+    return f"{task['title']}\n{task['acceptance']}\n{task['id']}, {task['status']}, {task['agent']}"
+
+
+def _item(kind: str, key: str, text: str, changed: datetime) -> Memory:
+    return Memory(
+        id=f"{kind}:{key}",
+        kind=kind,
+        title=derive_title(text),
+        content=text,
+        tags=["project", kind],
+        source=STATE_FILE.as_posix(),
+        created_at=changed,
+        updated_at=changed,
+        last_accessed_at=changed,
+    )

@@ -1,0 +1,47 @@
+"""Instants are UTC. A date or time written without a zone is the user's own."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from uasek_vec.errors import InvalidInputError
+
+DAY = 86_400.0
+
+_BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def to_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC)
+    except (OverflowError, OSError) as error:
+        raise ValueError(f"{moment} is out of range") from error
+
+
+def to_microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_microseconds(count: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=count)
+
+
+def period_edge(value: str | date, name: str, *, end: bool) -> datetime:
+    """An instant as it is; a bare date's first moment, or its last if `end`."""
+    try:
+        if isinstance(value, str):
+            text = value.strip()
+            value = (date if _BARE_DATE.fullmatch(text) else datetime).fromisoformat(text)
+        if not isinstance(value, datetime):
+            value = datetime.combine(value, time.max if end else time.min)
+        return to_utc(value)
+    except (TypeError, ValueError):
+        raise InvalidInputError(
+            f"`{name}` is {value!r}, which is not a date. "
+            "Write it as 2026-03-10 or 2026-03-10T09:30:00+01:00."
+        ) from None
