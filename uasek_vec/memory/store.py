@@ -12,6 +12,7 @@ from pydantic import Field, SkipValidation
 from uasek_vec import limits, times
 from uasek_vec.config import Role, Settings, find_root, model_name
 from uasek_vec.errors import InvalidInputError
+from uasek_vec.memory import packs
 from uasek_vec.memory.bulk import save_all
 from uasek_vec.memory.candidates import Candidates, propose
 from uasek_vec.memory.care import Care
@@ -171,6 +172,11 @@ class MemoryStore(Operations):
     ) -> ContextPack:
         """Text for a prompt, within `tokens`: open conflicts, core memories, then the best hits."""
         return build_pack(self._workspace, query, tokens, touch=touch)
+
+    @operation(writes=False)
+    def recall(self, prompt: str | None = None) -> ContextPack:
+        """What is worth offering unasked: for a prompt, or without one as a session starts."""
+        return packs.recall(self._workspace, prompt)
 
     @operation(writes=False)
     def list(

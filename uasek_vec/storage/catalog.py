@@ -70,6 +70,9 @@ class Allowed(NamedTuple):
 class Catalog:
     """Call `refresh` and use the result inside one `Database.read`."""
 
+    _revision: int
+    _slots_used: int
+
     def __init__(self, database: Database) -> None:
         self._db = database
         self._passages = PassageTable(database)
@@ -143,10 +146,10 @@ class Catalog:
     def _reset(self) -> None:
         self.rows: NDArray[Any] = np.zeros(1, _ROW)
         """One for each passage id. A row whose `memory` is 0 stands for no passage."""
-        self._revision: int = 0
+        self._revision = 0
         self._sources: dict[str, int] = {}
         self._slots: NDArray[np.int32] = np.zeros(1, np.int32)
-        self._slots_used: int = 1
+        self._slots_used = 1
         self._vectors: Vectors = np.zeros((1, 0), np.float32)
         self._forget_derived()
 

@@ -11,9 +11,14 @@ from uasek_vec.errors import UasekError
 
 def run_memory() -> None:
     def memory() -> None:
-        from uasek_vec.app.cli.commands import memory_app
+        if _is_hook(sys.argv[1:]):
+            from uasek_vec.app.hooks import main
 
-        memory_app(prog_name="memory")
+            main(sys.argv[1:])
+        else:
+            from uasek_vec.app.cli.commands import memory_app
+
+            memory_app(prog_name="memory")
 
     _run(memory)
 
@@ -25,6 +30,16 @@ def run_kit() -> None:
         kit_app()
 
     _run(kit)
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    """A hook bypasses the parser, whose exit code for a stale flag would block every prompt."""
+    words = (
+        word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+        if not word.startswith("-") and before not in ("--root", "--role")
+    )
+    return next(words, None) == "hook" and not {"-h", "--help"} & set(arguments)
 
 
 def _run(app: Callable[[], None]) -> None:
