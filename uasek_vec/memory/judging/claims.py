@@ -32,8 +32,7 @@ class Claim:
     @cached_property
     def terms(self) -> frozenset[str]:
         """What it is about. A speaker's name or a single Chinese character says too little."""
-        label = _LABEL.match(self.sentence) if cues.is_chat(self.sentence) else None
-        terms = passage_terms(self.sentence[label.end() :] if label else self.sentence)
+        terms = passage_terms(cues.without_speaker(self.sentence))
         return frozenset(term for term in terms if len(term) > 1 or term.isascii())
 
     @cached_property

@@ -31,6 +31,7 @@ _DENIAL = _any_of(
     "不 没 无 未 禁 别",
 )
 _PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
+_SPEAKER = re.compile(r"^\w{1,24}(?:: |：)")
 _CHAT = re.compile(
     r"[^\W\d][\w ]{0,23}(?:: |：).{0,200}?(?:[!?！？我你]|\b(?:I|[Mm]y|[Yy]our?|[Yy]o)\b)"
 )
@@ -55,3 +56,7 @@ def opens_with_pronoun(text: str) -> bool:
 def is_chat(text: str) -> bool:
     """A speaker's name, then something personal."""
     return bool(_CHAT.match(text))
+
+
+def without_speaker(text: str) -> str:
+    return _SPEAKER.sub("", text)

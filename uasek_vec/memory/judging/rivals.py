@@ -26,6 +26,12 @@ def rivals_of(text: str) -> list[str]:
     return [name for kind in kinds for name in _catalogue()[kind] if name.lower() not in named]
 
 
+@cache
+def product_words() -> frozenset[str]:
+    """The first word of every name, in lower case: a text with none of them names no product."""
+    return frozenset(re.split("[ .-]", name.lower())[0] for name in _kinds_by_name())
+
+
 def glossed(text: str) -> str:
     """The text with each product's kind after its name: "We use Redis (cache)"."""
 
