@@ -16,11 +16,13 @@ from uasek_vec.records import UNSPACED
 from uasek_vec.search.language import STOP_WORDS
 
 _LEAST_SHARED = 2
-_LEAST_OVERLAP = 0.65
+_LEAST_OVERLAP = 0.6
 _LONGEST_GLANCE = 2_000
 
 _STOP_WORDS = STOP_WORDS["english"] | STOP_WORDS["spanish"]
 _STATEMENT = re.compile(r"(?:^|(?<=[.!?\n]))([^.!?\n]++)(?![!?])")
+# Exclamations, words to the listener, and captions in brackets state nothing lasting.
+_ASIDE = re.compile(r"[!！]$|^\s*\[.*\]$|\b(?:your?|thanks|gracias)\b|你|谢谢")
 _WORD = re.compile(r"\w+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
@@ -28,7 +30,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 class _Glance(NamedTuple):
     statements: list[frozenset[str]]
     """The words of each."""
-    names_product: bool
+    products: frozenset[str]
 
 
 def clashing_events(one: str, other: str) -> list[ClaimPair]:
@@ -41,11 +43,16 @@ def clashing_events(one: str, other: str) -> list[ClaimPair]:
 
 def _worth_reading(one: _Glance | None, other: _Glance | None) -> bool:
     """A rough and quick `_restates`: a search of a chat history asks it of every two hits."""
-    if one is None or other is None or (one.names_product and other.names_product):
+    if (
+        one is None
+        or other is None
+        or (one.products and other.products and one.products != other.products)
+    ):
         return True
     for words in one.statements:
         for other_words in other.statements:
-            if len(words & other_words) >= _LEAST_SHARED and overlap(words, other_words) >= 0.5:
+            shared = len(words & other_words)
+            if shared >= _LEAST_SHARED and overlap(words, other_words) >= _LEAST_OVERLAP:
                 return True
     return False
 
@@ -56,15 +63,19 @@ def _glance(text: str) -> _Glance | None:
     if len(text) > _LONGEST_GLANCE or (not text.isascii() and _UNSPACED.search(text)):
         return None
     sentences = _STATEMENT.findall(cues.without_speaker(text).lower())
-    statements = [frozenset(_WORD.findall(sentence)) - _STOP_WORDS for sentence in sentences]
-    return _Glance(statements, not all(map(product_words().isdisjoint, statements)))
+    statements = [
+        frozenset(_WORD.findall(sentence)) - _STOP_WORDS
+        for sentence in sentences
+        if not _ASIDE.search(sentence)
+    ]
+    return _Glance(statements, product_words() & frozenset().union(*statements))
 
 
 def _lasting_claims(text: str) -> list[Claim]:
     return [
         claim
         for claim in claims_in(text)
-        if not claim.sentence.endswith(("!", "！"))
+        if not _ASIDE.search(claim.sentence.lower())
         and (claim.is_change or not cues.tells_of_the_past(claim.sentence))
     ]
 
@@ -74,5 +85,11 @@ def _restates(one: Claim, other: Claim) -> bool:
         return False
     if one.kinds & other.kinds and (one.is_change or other.is_change):
         return True
-    shared = len(one.terms & other.terms)
-    return shared >= _LEAST_SHARED and overlap(one.terms, other.terms) >= _LEAST_OVERLAP
+    if overlap(one.terms, other.terms) < _LEAST_OVERLAP:
+        return False
+    if one.is_change or other.is_change or cues.denies(one.sentence) != cues.denies(other.sentence):
+        return len(one.terms & other.terms) >= _LEAST_SHARED
+    # The same sentence with another value in it, as against one that says more.
+    longer = max(len(one.terms), len(other.terms))
+    is_substitution = not (one.terms <= other.terms or other.terms <= one.terms)
+    return is_substitution and len(one.terms & other.terms) >= _LEAST_OVERLAP * longer
