@@ -11,7 +11,8 @@ from uasek_vec.results import CandidateList, SaveResult
 def propose(workspace: Workspace, memory: Memory) -> SaveResult:
     """Keep `memory` as a candidate, unless the same one is already waiting."""
     with workspace.db.write():
-        same = (each for each in waiting(workspace) if _proposal(each) == _proposal(memory))
+        alike = _select(workspace, "json_extract(record, '$.title') = ?", memory.title)
+        same = (each for each in alike if _proposal(each) == _proposal(memory))
         memory = next(same, memory)
         row = [memory.id, memory.model_dump_json()]
         workspace.db.execute("INSERT OR IGNORE INTO candidates VALUES (?, ?)", row)
@@ -19,7 +20,12 @@ def propose(workspace: Workspace, memory: Memory) -> SaveResult:
 
 
 def waiting(workspace: Workspace) -> list[Memory]:
-    rows = workspace.db.execute("SELECT record FROM candidates ORDER BY rowid")
+    return _select(workspace, "true")
+
+
+def _select(workspace: Workspace, condition: str, *values: str) -> list[Memory]:
+    sql = f"SELECT record FROM candidates WHERE {condition} ORDER BY rowid"
+    rows = workspace.db.execute(sql, values)
     return [Memory.model_validate_json(record) for (record,) in rows]
 
 
@@ -54,7 +60,7 @@ class Candidates(Operations):
         return candidate
 
     def _find(self, typed_id: str) -> Memory:
-        matches = [each for each in waiting(self._workspace) if each.id.startswith(typed_id)]
+        matches = _select(self._workspace, "instr(id, ?) = 1", typed_id)
         if not matches:
             raise NotFoundError(f"No candidate has the id {typed_id!r}. See `memory candidates`.")
         if len(matches) > 1:

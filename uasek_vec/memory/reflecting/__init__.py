@@ -1,0 +1,1 @@
+"""What goes into a reflection, and how it reads."""
