@@ -1,5 +1,188 @@
-"""Known patterns of secrets."""
+"""Known patterns of secrets. Each takes time linear in the text, whatever the text is."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+REDACTED = "[REDACTED]"
+
+# A whole block; or, where its end was cut off, the header and the base64 after it.
+_PRIVATE_KEY = r"""
+    (?P<value>-----BEGIN[ A-Z0-9]{0,30}PRIVATE\ KEY[ A-Z]{0,10}-----
+      (?: (?:[^-]++|-(?!----))*+ -----END[ A-Z0-9]{0,60}-----
+        | (?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+ ))"""
+_TOKEN = r"""
+    (?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%[0-9A-F]{2}))
+    (?P<value>sk-[\w-]{16,} | gh[a-z]_\w{16,} | github_pat_\w{20,} | A[KS]IA[A-Z0-9]{16,}
+      | [sr]k_(?:live|test)_\w{16,} | xox[a-z]-[\w-]{16,} | glpat-[\w-]{16,} | AIza[\w-]{30,}
+      | (?:hf|npm)_[A-Za-z0-9]{30,} | eyJ[\w-]{8,200}+\.eyJ[\w-]++(?:\.[\w-]*)? )"""
+_BEARER = r"""
+    (?:authorization\W{1,6}(?:bearer|basic|token) | bearer(?=\ [a-z._~+/-]{0,40}\d))
+    \ (?P<value>[\w.~+/=-]{8,})"""
+# A password may hold a slash, but `host:8080/@name` is a port and a path.
+_URL_CREDENTIALS = r"""
+    ://(?P<value>[^\s/:"<>]*+:(?:[^\s/"<>]+|(?!\d+/)[^\s@"<>]{1,100}+) | [\w-]{20,}+)@"""
+
+_NAME = r"""(?:(?P<password>pass(?:word|wd|phrase)|pwd|(?<=_)pass|contraseña|密码|口令)
+    | token | secret | (?:api|access|secret|private)[_\ -]?key | 令牌 | 密钥)"""
+_SIGN = r"""\\?["'`*\]]{0,2}[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:)|：)"""
+_ASSIGNMENT = rf"""
+    {_NAME} (?P<sign>{_SIGN}(?:\*\*(?=\ ))?[ \t]{{0,40}})
+    (?!{_NAME.replace("?P<password>", "?:")}{_SIGN})
+    (?: (?P<quote>\\?["'`]) (?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))++) (?P=quote)
+      | \\?["'`“]? (?P<value>(?:[^\s"'`”,;&\u2e80-\ud7af\uff00-\uffef]
+                              | [,;&](?=[!#-~])(?![\w ]{{1,40}}=))++) )"""
+
+_SECRET_NAME = re.compile(rf"{_NAME}\Z", re.I | re.X)
+# Stands for a secret, or says something about one.
+_PLACEHOLDER = re.compile(
+    r"""\[REDACTED\]? | \$\{?[A-Z_]+\}? | \$?\{\{?[\w.]*\}{0,2} | %\w+% | <[\w -]+>? | [\W_]*
+      | [a-z_.]+[(\[][a-z_]*[)\]]? | (?:process\.env|os\.environ|settings|self)\.\w+
+      | (?i:true|false|null|none|yes|no|str|string|required|optional)""",
+    re.X,
+)
+_WORD = re.compile(r"[^\W\d_]{1,15}(?:-[^\W\d_]{1,15})?")
+_QUANTITY = re.compile(r"[$€~]?\d{1,3}(?:[.,]\d+)?%?")
+_CLAUSE_END = re.compile(r"[ \t]{0,40}(?:[\r\n,;.)}，。]|\Z)")
+_PIECE = re.compile(r"[!-~]+|[^!-~]+")
+
+_Span = tuple[int, int]
+
+
+def _whole_value(match: re.Match[str]) -> _Span | None:
+    return None if _PLACEHOLDER.fullmatch(match["value"]) else match.span("value")
+
+
+def _token(match: re.Match[str]) -> _Span | None:
+    is_phrase = re.fullmatch(r"sk(?:-[a-z]{2,12}){2,5}", match["value"])  # sk-learn-style-models
+    return None if is_phrase else match.span("value")
+
+
+def _assigned_value(match: re.Match[str]) -> _Span | None:
+    if match["quoted"]:
+        return None if _PLACEHOLDER.fullmatch(match["quoted"]) else match.span("quoted")
+    value, start = match["value"].rstrip(".)}\\"), match.start("value")
+    if _PLACEHOLDER.fullmatch(value) or _is_prose(match, value):
+        return None
+    return start, start + len(value)
+
+
+def _is_prose(match: re.Match[str], value: str) -> bool:
+    """As in "Reset the password: open Settings" and "1 token = 4 characters"."""
+    text, start, sign = match.string, match.start(), match["sign"]
+    before = text[max(start - 8, 0) : start]
+    if sign == "=" or before.endswith("_") or (match["password"] and "=" in sign):
+        return False
+    if _QUANTITY.fullmatch(value):
+        return True
+    if not _WORD.fullmatch(value):
+        return False
+    starts_line = not before.rpartition("\n")[2].strip(" \t-")
+    ends_clause = _CLAUSE_END.match(text, match.start("value") + len(value))
+    return not (ends_clause and (match["password"] or starts_line))
+
+
+class _Rule(NamedTuple):
+    cue: re.Pattern[str]
+    """Found in the lower-cased text wherever the pattern is, and much quicker to look for."""
+    pattern: re.Pattern[str]
+    secret: Callable[[re.Match[str]], _Span | None]
+
+
+_RULES = [
+    _Rule(re.compile(cue), re.compile(pattern, re.X | flags), secret)
+    for cue, pattern, flags, secret in (
+        ("private key", _PRIVATE_KEY, re.A, _whole_value),
+        ("_|-|akia|asia|aiza|eyj", _TOKEN, re.A, _token),
+        ("bearer|authorization", _BEARER, re.A | re.I, _whole_value),
+        ("://", _URL_CREDENTIALS, re.A, _whole_value),
+        ("pass|pwd|token|secret|key|contraseña|密|令", _ASSIGNMENT, re.I, _assigned_value),
+    )
+]
 
 
 def looks_secret(text: str) -> bool:
-    return "-----BEGIN" in text and "PRIVATE KEY" in text
+    return any(any(_spans(rule, text)) for rule in _rules_for(text))
+
+
+def redact(text: str) -> tuple[str, int]:
+    """The text with each secret replaced, and how many there were."""
+    count = 0
+    for rule in _rules_for(text):
+        kept, position = [], 0
+        for start, stop in _spans(rule, text):
+            kept.append(text[position:start])
+            position = stop
+        text, count = REDACTED.join([*kept, text[position:]]), count + len(kept)
+    return text, count
+
+
+def redact_json(value: Any, name: str = "") -> tuple[Any, int]:
+    """The same for every text in a JSON value, keys included. `name` is the value's own key."""
+    if _SECRET_NAME.search(name) and type(value) in (str, int):
+        return (value, 0) if _PLACEHOLDER.fullmatch(str(value)) else (REDACTED, 1)
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, list):
+        items = [redact_json(item) for item in value]
+        return [item for item, _ in items], sum(count for _, count in items)
+    if not isinstance(value, dict):
+        return value, 0
+    members: dict[str, Any] = {}
+    total = 0
+    for key, member in value.items():
+        safe_key, in_key = redact(key)
+        if in_key and (safe_key in members or safe_key in value):
+            safe_key += f" {len(members)}"
+        members[safe_key], in_member = redact_json(member, key)
+        total += in_key + in_member
+    return members, total
+
+
+def unredact(incoming: Any, local: Any, name: str = "") -> Any:
+    """`incoming`, with the local text wherever it holds just the redacted form of that."""
+    if REDACTED not in str(incoming):
+        return incoming
+    if _is_redacted_form(incoming, redact_json(local, name)[0]):
+        return local
+    if isinstance(incoming, dict) and isinstance(local, dict):
+        return {key: unredact(value, local.get(key), key) for key, value in incoming.items()}
+    if isinstance(incoming, list) and isinstance(local, list):
+        originals: dict[str, list[Any]] = {}
+        for item in local:
+            originals.setdefault(_identity(redact_json(item)[0]), []).append(item)
+        return [
+            unredact(item, found.pop(0)) if (found := originals.get(_identity(item))) else item
+            for item in incoming
+        ]
+    return incoming
+
+
+def _identity(item: Any) -> str:
+    """What an item of a list is recognised by, wherever it has moved to."""
+    if isinstance(item, dict):
+        return str(item.get("id") or sorted(item.items()))
+    return str([REDACTED if REDACTED in piece else piece for piece in _PIECE.findall(str(item))])
+
+
+def _is_redacted_form(incoming: Any, redacted: Any) -> bool:
+    """UASEK redacts more around a secret than we do, such as the whole of a URL."""
+    if not isinstance(incoming, str) or not isinstance(redacted, str):
+        return bool(incoming == redacted)
+    theirs, ours = _PIECE.findall(incoming), _PIECE.findall(redacted)
+    return len(theirs) == len(ours) and all(
+        their == our
+        or (
+            REDACTED in our and their.endswith(REDACTED) and our.startswith(their[: -len(REDACTED)])
+        )
+        for their, our in zip(theirs, ours, strict=True)
+    )
+
+
+def _rules_for(text: str) -> list[_Rule]:
+    lowered = text.lower()
+    return [rule for rule in _RULES if rule.cue.search(lowered)]
+
+
+def _spans(rule: _Rule, text: str) -> Iterator[_Span]:
+    return filter(None, map(rule.secret, rule.pattern.finditer(text)))
