@@ -1,0 +1,23 @@
+"""Memories as JSON: our own export, and lists that people or scripts have written."""
+
+from collections.abc import Iterator
+
+from uasek_vec.errors import InvalidInputError
+from uasek_vec.importers.json_items import items
+from uasek_vec.importers.reading import Reading
+from uasek_vec.memory.bulk import Located
+
+
+def read_json(reading: Reading) -> Iterator[Located]:
+    for where, item in items(reading):
+        if isinstance(item, str) and ", item " in where:
+            item = {"content": item}
+        if not isinstance(item, dict):
+            raise InvalidInputError(f'{where} should be an object, such as {{"content": "..."}}.')
+        record = reading.fields_of(item, where)
+        if "content" not in record:
+            raise InvalidInputError(
+                f"{where} has no `content`. Add it, or name the field that holds the text with "
+                "--column content=NAME."
+            )
+        yield record
