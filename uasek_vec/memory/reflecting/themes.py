@@ -11,7 +11,7 @@ from uasek_vec.records import UNSPACED, Memory
 from uasek_vec.search.language import CHINESE_STOP_CHARACTERS, STOP_WORDS, fold
 from uasek_vec.storage.passages import Vectors
 
-# Groups merge while their members' mean cosine, around the centre of all, is above this.
+# Groups merge while the mean cosine between their members is this far above that of all pairs.
 _LEAST_LIKENESS = 0.08
 _NAMES = 3
 _CHARACTERS_READ = 2_000
@@ -51,7 +51,7 @@ def _groups(vectors: Vectors) -> list[np.ndarray]:
     centred = vectors - vectors.mean(0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
     distances = np.clip(1 - centred @ centred.T, 0, None)[np.triu_indices(len(vectors), 1)]
-    labels = fcluster(linkage(distances, "average"), 1 - _LEAST_LIKENESS, "distance")
+    labels = fcluster(linkage(distances, "average"), distances.mean() - _LEAST_LIKENESS, "distance")
     return [np.flatnonzero(labels == label) for label in dict.fromkeys(labels)]
 
 
