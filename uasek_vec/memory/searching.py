@@ -5,32 +5,24 @@ from uasek_vec.memory.project_items import follow_project_state
 from uasek_vec.memory.waiting import waiting_notice
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.results import Hit, SearchResult
-from uasek_vec.search.retrieval import retrieve
+from uasek_vec.search.retrieval import Retriever
 from uasek_vec.storage.memories import Filter
 
 
 def find_hits(
-    workspace: Workspace, query: str, limit: int, wanted: Filter, fast: bool
+    workspace: Workspace, query: str, limit: int, wanted: Filter, fast: bool, explain: bool = False
 ) -> list[Hit]:
     follow_project_state(workspace)
     with workspace.db.read():
-        embedder, catalog = workspace.embedder(), workspace.catalog
-        catalog.refresh()
-        index = workspace.index if workspace.db.on_disk else None
-        ranked = retrieve(query, limit, wanted, embedder, catalog, index)
-        memories = workspace.memories.by_seq([each.memory_seq for each in ranked])
-    return [
-        Hit(
-            memory=memories[each.memory_seq],
-            score=each.score,
-            relevance=each.relevance,
-            decay=each.decay,
-            weak=each.weak,
-            passage=memories[each.memory_seq].content[each.start : each.stop],
-            factors=each.factors,
-        )
-        for each in ranked
-    ]
+        return retriever(workspace).hits(query, limit, wanted, fast=fast, explain=explain)
+
+
+def retriever(workspace: Workspace) -> Retriever:
+    """For the read transaction that the caller holds."""
+    embedder, catalog = workspace.embedder(), workspace.catalog
+    catalog.refresh()
+    index = workspace.index if workspace.db.on_disk else None
+    return Retriever(embedder, workspace.models, catalog, workspace.memories, index)
 
 
 def reply_with(workspace: Workspace, hits: list[Hit], *, judge: bool) -> SearchResult:

@@ -157,10 +157,7 @@ class MemoryStore(Operations):
         With `judge=False` only conflicts that are already known are reported.
         """
         wanted = _filter(store, tag, since, until, include_archived)
-        hits = find_hits(self._workspace, query, limit, wanted, fast)
-        if not explain:
-            for hit in hits:
-                hit.factors = None
+        hits = find_hits(self._workspace, query, limit, wanted, fast, explain)
         result = reply_with(self._workspace, hits, judge=judge)
         if touch:
             count_as_used(self._workspace, hits)

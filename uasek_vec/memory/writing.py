@@ -7,12 +7,11 @@ from uasek_vec import times
 from uasek_vec.errors import RefusedError
 from uasek_vec.inference.runtime import Embedder
 from uasek_vec.memory.workspace import Workspace
-from uasek_vec.records import Memory, content_hash, derive_title
+from uasek_vec.records import Memory, content_hash
 from uasek_vec.search.keywords import passage_terms
-from uasek_vec.search.passages import passage_spans
+from uasek_vec.search.marks import passage_marks
+from uasek_vec.search.passages import passage_spans, passage_text
 from uasek_vec.storage.passages import Passage, pack_vector
-
-_LONGEST_EMBEDDED_TITLE = 120
 
 
 def make_passages(
@@ -24,17 +23,14 @@ def make_passages(
     drafts: list[list[Passage]] = []
     for memory in memories:
         drafts.append([])
-        title = "" if memory.title == derive_title(memory.content) else memory.title
-        for start, stop in passage_spans(memory.content):
-            text = memory.content[start:stop]
-            labels = [] if drafts[-1] else [title, *memory.tags]
-            terms = passage_terms(" ".join([*labels, text]))
-            if title and not drafts[-1]:
-                text = f"{title[:_LONGEST_EMBEDDED_TITLE]}\n{text}"
+        for span in passage_spans(memory.content):
+            text = passage_text(memory.title, memory.content, span)
+            terms = passage_terms(text if drafts[-1] else " ".join([text, *memory.tags]))
+            indexed = " ".join([*terms, *passage_marks(memory, text)])
             digest = content_hash(text)
             if digest not in vectors:
                 unembedded[digest] = text
-            drafts[-1].append(Passage(start, stop, digest, len(terms), " ".join(terms), b""))
+            drafts[-1].append(Passage(*span, digest, len(terms), indexed, b""))
     fresh = embedder.embed_passages(list(unembedded.values()))
     vectors.update(zip(unembedded, map(pack_vector, fresh), strict=True))
     return [[each._replace(vector=vectors[each.digest]) for each in draft] for draft in drafts]
@@ -67,7 +63,7 @@ def revise(workspace: Workspace, memory_id: str, **fields: Any) -> Memory:
         revised = current.changed(**fields)
         if all(getattr(revised, name) == getattr(current, name) for name in fields):
             return current
-        if fields.keys() & {"content", "title", "tags"}:
+        if fields.keys() & {"content", "title", "tags", "store"}:
             Prepared(workspace, revised).update()
         else:
             workspace.memories.update(revised)

@@ -48,3 +48,11 @@ def language_of(text: str) -> Language:
             return "other"
         spanish += bool(_SPANISH_LETTERS.search(text))
     return "spanish" if spanish > english else "english"
+
+
+def english_share(text: str) -> float:
+    """How many of its words are among the commonest in English. Prose has about half."""
+    words = _WORD.findall(text.lower())
+    return sum(len(word) > 2 and word in STOP_WORDS["english"] for word in words) / (
+        len(words) or 1
+    )

@@ -2,10 +2,13 @@
 
 import re
 
+from uasek_vec.records import derive_title
+
 Span = tuple[int, int]
 
 # In UTF-8 bytes, which makes a Chinese character weigh about what it says.
-PASSAGE_BYTES = 480
+PASSAGE_BYTES = 320
+_LONGEST_TITLE = 120
 
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z])[.!?]["'”’)\]]{0,3}\s(?![a-z])|[。！？；][”’）」]{0,3}|\n"""
@@ -37,8 +40,16 @@ def passage_spans(text: str) -> list[Span]:
         if spans and _continues(text, spans[-1], (start, stop)):
             spans[-1] = (spans[-1][0], stop)
         else:
-            spans.append((start, stop))
+            spans.append((start if spans else 0, stop))
     return spans
+
+
+def passage_text(title: str, content: str, span: Span) -> str:
+    """What models read of a passage. The first is headed by the title, if that adds anything."""
+    text = content[slice(*span)]
+    if span[0] or content.startswith(title) or title == derive_title(content):
+        return text
+    return f"{title[:_LONGEST_TITLE]}\n{text}"
 
 
 def _continues(text: str, passage: Span, sentence: Span) -> bool:

@@ -1,71 +1,93 @@
-"""From a query to ranked passages."""
+"""From a query to ranked memories."""
 
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
 from uasek_vec import times
-from uasek_vec.inference.runtime import Embedder
-from uasek_vec.search import weighting
-from uasek_vec.search.keywords import query_terms
-from uasek_vec.storage.catalog import Catalog
+from uasek_vec.inference.models import Models
+from uasek_vec.inference.runtime import Embedder, Floats
+from uasek_vec.results import Hit
+from uasek_vec.search import ranking, reranking, weighting
+from uasek_vec.search.evidence import Evidence, gather_evidence
+from uasek_vec.search.query import parse_query
+from uasek_vec.storage.catalog import Allowed, Catalog
 from uasek_vec.storage.index import VectorIndex
-from uasek_vec.storage.memories import Filter
-from uasek_vec.storage.nearest import nearest
+from uasek_vec.storage.memories import Filter, MemoryTable
+
+_LEAST_CANDIDATES = 32
 
 
-class Ranked(NamedTuple):
-    memory_seq: int
-    start: int
-    stop: int
-    score: float
-    relevance: float
-    decay: float
-    weak: bool
-    factors: dict[str, float]
+class Retriever(NamedTuple):
+    """Use it inside one `Database.read`, with the catalog refreshed."""
 
+    embedder: Embedder
+    models: Models
+    catalog: Catalog
+    memories: MemoryTable
+    index: VectorIndex | None
 
-def retrieve(
-    query: str,
-    limit: int,
-    wanted: Filter,
-    embedder: Embedder,
-    catalog: Catalog,
-    index: VectorIndex | None,
-) -> list[Ranked]:
-    vector, allowed = embedder.embed_query(query), catalog.allowed(wanted)
-    if not len(allowed.ids):
-        return []
-    keywords = np.zeros(len(catalog.rows), np.float32)
-    for term in query_terms(query):
-        for spelling in term.spellings:
-            ids, counts = catalog.postings(spelling)
-            rarity = np.log(1 + (catalog.size - len(ids) + 0.5) / (len(ids) + 0.5))
-            length = 0.25 + 0.75 * catalog.relative_length[ids]
-            keywords[ids] += term.weight * rarity * counts * 2.2 / (counts + 1.2 * length)
-    count = max(50, 2 * limit)
-    matched = allowed.ids[np.argsort(-keywords[allowed.ids])[:count]]
-    ids = np.union1d(nearest(vector, count, allowed, catalog, index), matched)
-    meaning = embedder.similarity(catalog.vectors(ids) @ vector)
-    relevance = 1 / (1 + np.exp(-3 * (meaning + keywords[ids] / 35 - 0.6)))
-    rows = catalog.rows[ids]
-    idle = (times.to_microseconds(times.now()) - rows["last_used"]) / 1e6
-    decay = weighting.decay(rows["store"], idle, rows["uses"])
-    scores = relevance * weighting.weight(rows["store"], rows["importance"], decay)
-    best: dict[int, Ranked] = {}
-    for at in np.argsort(-scores):
-        row = rows[at]
-        best.setdefault(
-            int(row["memory"]),
-            Ranked(
-                int(row["memory"]),
-                int(row["start"]),
-                int(row["stop"]),
-                float(scores[at]),
-                float(relevance[at]),
-                float(decay[at]),
-                bool(relevance[at] < 0.5),
-                {"meaning": float(meaning[at]), "keywords": float(keywords[ids[at]])},
-            ),
+    def hits(
+        self, query: str, limit: int, wanted: Filter, *, fast: bool, explain: bool
+    ) -> list[Hit]:
+        """The best memories, each with its best passage."""
+        allowed = self.catalog.allowed(wanted)
+        if not len(allowed.ids):
+            return []
+        evidence = self.evidence(query, limit, allowed)
+        if not fast:
+            evidence.signs.update(self.second_opinion(query, evidence))
+
+        rows = self.catalog.rows[evidence.passages]
+        relevance = ranking.relevance(ranking.points(evidence))
+        idle_seconds = (times.to_microseconds(times.now()) - rows["last_used"]) / 1e6
+        decay = weighting.decay(rows["store"], idle_seconds, rows["uses"])
+        weight = weighting.weight(rows["store"], rows["importance"], decay)
+        scores, weak = relevance * weight, ranking.is_weak(evidence)
+
+        best: dict[int, int] = {}
+        order = np.argsort(-scores, kind="stable")
+        for position, seq in zip(order.tolist(), rows["memory"][order].tolist(), strict=True):
+            best.setdefault(seq, position)
+            if len(best) == limit:
+                break
+        memories = self.memories.by_seq(list(best))
+        return [
+            Hit(
+                memory=memories[seq],
+                score=scores[at],
+                relevance=relevance[at],
+                decay=decay[at],
+                weak=bool(weak[at]),
+                passage=memories[seq].content[rows["start"][at] : rows["stop"][at]],
+                factors=ranking.explain(evidence, at, relevance[at], memories[seq], decay[at])
+                if explain
+                else None,
+            )
+            for seq, at in best.items()
+        ]
+
+    def evidence(self, query: str, limit: int, allowed: Allowed) -> Evidence:
+        """Of enough passages to make `limit` memories, though one long note may hold the best."""
+        parsed = parse_query(query, self.catalog, date.today())
+        count = max(_LEAST_CANDIDATES, limit * 3 // 2)
+        while True:
+            found = gather_evidence(parsed, count, allowed, self.embedder, self.catalog, self.index)
+            memories = np.unique(self.catalog.rows["memory"][found.passages])
+            if len(memories) >= limit or count >= len(allowed.ids):
+                return found
+            count *= 8
+
+    def second_opinion(self, query: str, evidence: Evidence) -> dict[str, Floats]:
+        """The cross-encoder's sign, or nothing if the first stage is sure."""
+        positions = reranking.contenders(ranking.points(evidence))
+        if len(positions) < 2:
+            return {}
+        texts = reranking.texts_in_context(
+            evidence.passages[positions], self.catalog, self.memories
         )
-    return list(best.values())[:limit]
+        name, scores = reranking.cross_encode(query, texts, self.models)
+        sign = np.zeros(len(evidence.passages), np.float32)
+        sign[positions] = scores
+        return {name: sign}

@@ -3,8 +3,9 @@
 A passage's id is its position in each array, so filters are masks and scoring is arithmetic.
 """
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,17 +45,24 @@ _SELECT = """
     FROM passages JOIN memories ON seq = passages.memory"""
 # Use and importance aside, a change to a row outdates what was derived from the rows.
 _STRUCTURE = ["memory", "store", "source", "active", "created"]
-_MOST_CACHED_VECTORS = 120_000
-_MOST_CACHED_ENTRIES = 4_000
-_MOST_CACHED_FILTERS = 16
+_MOST_CACHED_VECTORS = 200_000
+_FETCHES_BEFORE_ALL = 12
+_FETCH_BATCH = 2_000
+_MOST_DERIVED_BYTES = 64_000_000
+_ENTRY_BYTES = 500
+
+_Arrays = TypeVar("_Arrays", bound=tuple[NDArray[Any], ...])
 
 
-class Episodes(NamedTuple):
-    """For each passage, its episode and its neighbours there. 0 means none."""
+class Runs(NamedTuple):
+    """By passage id. A run is an episode, or else the passages of one memory."""
 
-    episode: Ids
+    run: Ids
     previous: Ids
+    """Its neighbour in the run; 0 if there is none."""
     next: Ids
+    opening: NDArray[np.float32]
+    """1 at the start of an episode of several memories, and less further in."""
 
 
 class Postings(NamedTuple):
@@ -66,12 +74,24 @@ class Allowed(NamedTuple):
     mask: Mask
     ids: Ids
 
+    def among(self, ids: Ids) -> "Allowed":
+        """Those of `ids`, which are sorted, that are allowed."""
+        mask = np.zeros_like(self.mask)
+        mask[ids] = self.mask[ids]
+        return Allowed(mask, ids[mask[ids]])
+
+
+_NOWHERE = Postings(np.zeros(0, np.int64), np.zeros(0, np.float32))
+
 
 class Catalog:
     """Call `refresh` and use the result inside one `Database.read`."""
 
     _revision: int
     _slots_used: int
+    _fetches: int
+    _derived: dict[Hashable, Any]
+    _derived_bytes: int
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -94,30 +114,51 @@ class Catalog:
             self._apply(self._read(f"WHERE seq IN ({since})", [self._revision]), changed)
         self._origin, self._revision = origin, revision
 
+    def derived(self, key: Hashable, derive: Callable[[], _Arrays]) -> _Arrays:
+        """The arrays that `derive` makes, kept under `key` until a passage comes or goes."""
+        if key not in self._derived:
+            arrays = derive()
+            if self._derived_bytes > _MOST_DERIVED_BYTES:
+                self._derived, self._derived_bytes = {}, 0
+            self._derived[key] = arrays
+            self._derived_bytes += _ENTRY_BYTES + sum(array.nbytes for array in arrays)
+        found: _Arrays = self._derived[key]
+        return found
+
     def allowed(self, wanted: Filter) -> Allowed:
-        if wanted not in self._allowed:
-            if len(self._allowed) >= _MOST_CACHED_FILTERS:
-                self._allowed.clear()
+        def derive() -> Allowed:
             mask = self._mask(wanted)
-            self._allowed[wanted] = Allowed(mask, np.flatnonzero(mask))
-        return self._allowed[wanted]
+            return Allowed(mask, np.flatnonzero(mask))
+
+        return self.derived(wanted, derive)
 
     def postings(self, term: str) -> Postings:
-        if term not in self._postings:
-            if len(self._postings) >= _MOST_CACHED_ENTRIES:
-                self._postings.clear()
-            passages, counts = np.unique(self._passages.occurrences(term), return_counts=True)
-            self._postings[term] = Postings(passages, counts.astype(np.float32))
-        return self._postings[term]
+        def derive() -> Postings:
+            occurrences = self._passages.occurrences(term)
+            if not len(occurrences):
+                return _NOWHERE
+            edges = np.flatnonzero(occurrences[1:] != occurrences[:-1]) + 1
+            edges = np.concatenate([[0], edges, [len(occurrences)]])
+            return Postings(occurrences[edges[:-1]], (edges[1:] - edges[:-1]).astype(np.float32))
+
+        return self.derived(term, derive)
+
+    def having(self, term: str) -> Mask:
+        def derive() -> tuple[Mask]:
+            mask = np.zeros(len(self.rows), bool)
+            mask[self.postings(term).passages] = True
+            return (mask,)
+
+        return self.derived(("having", term), derive)[0]
 
     def vectors(self, ids: Ids) -> Vectors:
         """Of at least one passage; read from the database at first use, then kept."""
-        missing = np.unique(ids[self._slots[ids] == 0])
-        if len(missing):
-            if self._slots_used + len(missing) > _MOST_CACHED_VECTORS:
-                self._slots[:], self._slots_used, missing = 0, 1, np.unique(ids)
-            self._keep_vectors(missing, self._passages.vectors(missing))
-        return self._vectors[self._slots[ids]]
+        slots = self._slots[ids]
+        if not slots.all():
+            self._fetch_vectors(ids)
+            slots = self._slots[ids]
+        found: Vectors = np.take(self._vectors, slots, axis=0)
+        return found
 
     @cached_property
     def size(self) -> int:
@@ -130,18 +171,34 @@ class Catalog:
         return counts / np.float32(max(counts.sum() / max(self.size, 1), 1))
 
     @cached_property
-    def episodes(self) -> Episodes:
-        rows = self.rows
-        ids = np.flatnonzero(rows["active"] & (rows["store"] == STORES.index("episodic")))
-        ids = ids[np.lexsort((rows["memory"][ids], rows["created"][ids], rows["source"][ids]))]
-        linked = (np.diff(rows["source"][ids]) == 0) & (
-            np.diff(rows["created"][ids]) <= EPISODE_GAP_SECONDS * 1_000_000
-        )
-        found = Episodes(*np.zeros((3, len(rows)), np.int64))
-        found.episode[ids] = np.cumsum(np.r_[True, ~linked])[: len(ids)]
-        found.previous[ids[1:][linked]] = ids[:-1][linked]
-        found.next[ids[:-1][linked]] = ids[1:][linked]
-        return found
+    def by_time(self) -> tuple[Ids, Ids]:
+        """Passage ids in order of creation, and their times."""
+        ids = np.flatnonzero(self.rows["memory"])
+        ids = ids[np.argsort(self.rows["created"][ids], kind="stable")]
+        return ids, self.rows["created"][ids]
+
+    @cached_property
+    def runs(self) -> Runs:
+        ids = np.flatnonzero(self.rows["memory"])
+        memory, created = self.rows["memory"][ids], self.rows["created"][ids]
+        is_event = (self.rows["active"] & (self.rows["store"] == STORES.index("episodic")))[ids]
+        source = np.where(is_event, self.rows["source"][ids], -1)
+        order = np.lexsort((memory, created, source))
+        ids, memory, created, source = ids[order], memory[order], created[order], source[order]
+
+        is_soon = np.diff(created) <= EPISODE_GAP_SECONDS * 1_000_000
+        next_event = (source[1:] >= 0) & (np.diff(source) == 0) & is_soon & (np.diff(memory) != 0)
+        linked = next_event | (np.diff(memory) == 0)
+        starts = np.concatenate([[True], ~linked])[: len(ids)]
+        run = np.cumsum(starts)
+        position = np.arange(len(ids)) - np.flatnonzero(starts)[run - 1]
+
+        runs = Runs(*np.zeros((3, len(self.rows)), np.int64), np.zeros(len(self.rows), np.float32))
+        runs.run[ids] = run
+        runs.previous[ids[1:][linked]] = ids[:-1][linked]
+        runs.next[ids[:-1][linked]] = ids[1:][linked]
+        runs.opening[ids] = np.isin(run, run[1:][next_event]) * 3 / (3 + position)
+        return runs
 
     def _reset(self) -> None:
         self.rows: NDArray[Any] = np.zeros(1, _ROW)
@@ -149,14 +206,13 @@ class Catalog:
         self._revision = 0
         self._sources: dict[str, int] = {}
         self._slots: NDArray[np.int32] = np.zeros(1, np.int32)
-        self._slots_used = 1
+        self._slots_used, self._fetches = 1, 0
         self._vectors: Vectors = np.zeros((1, 0), np.float32)
         self._forget_derived()
 
     def _forget_derived(self) -> None:
-        self._allowed: dict[Filter, Allowed] = {}
-        self._postings: dict[str, Postings] = {}
-        for name in ("size", "relative_length", "episodes"):
+        self._derived, self._derived_bytes = {}, 0
+        for name in ("size", "relative_length", "by_time", "runs"):
             self.__dict__.pop(name, None)
 
     def _read(self, where: str, values: list[int]) -> NDArray[Any]:
@@ -198,13 +254,21 @@ class Catalog:
             mask &= np.isin(rows["memory"], [seq for (seq,) in tagged])
         return mask
 
-    def _keep_vectors(self, ids: Ids, vectors: Vectors) -> None:
-        start, stop = self._slots_used, self._slots_used + len(ids)
-        if stop > len(self._vectors):
-            grown = np.empty((stop + stop // 2, vectors.shape[1]), np.float32)
-            if start > 1:
-                grown[:start] = self._vectors[:start]
-            self._vectors = grown
-        self._vectors[start:stop] = vectors
-        self._slots[ids] = np.arange(start, stop)
+    def _fetch_vectors(self, ids: Ids) -> None:
+        self._fetches += 1
+        # A process that keeps searching does better to read them all, once.
+        if self._fetches == _FETCHES_BEFORE_ALL and self.size < _MOST_CACHED_VECTORS:
+            ids = np.flatnonzero(self.rows["memory"])
+        missing = np.unique(ids[self._slots[ids] == 0])
+        if self._slots_used + len(missing) > _MOST_CACHED_VECTORS:
+            self._slots[:], self._slots_used, missing = 0, 1, np.unique(ids)
+        start, stop = self._slots_used, self._slots_used + len(missing)
+        for offset in range(0, len(missing), _FETCH_BATCH):
+            vectors = self._passages.vectors(missing[offset : offset + _FETCH_BATCH])
+            if stop > len(self._vectors):
+                kept = self._vectors[:start]
+                self._vectors = np.empty((stop + stop // 4, vectors.shape[1]), np.float32)
+                self._vectors[: len(kept), : kept.shape[1]] = kept
+            self._vectors[start + offset :][: len(vectors)] = vectors
+        self._slots[missing] = np.arange(start, stop)
         self._slots_used = stop

@@ -61,6 +61,13 @@ class MemoryTable:
         sql = f"SELECT seq, {_COLUMNS} FROM memories WHERE seq IN (SELECT value FROM json_each(?))"
         return {row[0]: _from_row(row[1:]) for row in self._db.execute(sql, [json.dumps(seqs)])}
 
+    def texts(self, seqs: Sequence[int]) -> dict[int, tuple[str, str]]:
+        """The title and the content of each, by row number."""
+        sql = (
+            "SELECT seq, title, content FROM memories WHERE seq IN (SELECT value FROM json_each(?))"
+        )
+        return {row[0]: row[1:] for row in self._db.execute(sql, [json.dumps(seqs)])}
+
     def seq_of(self, memory_id: str) -> int:
         return int(self._db.value("SELECT seq FROM memories WHERE id = ?", [memory_id]))
 

@@ -1,0 +1,57 @@
+"""From evidence to relevance, by the weights in `models/ranking.json`."""
+
+import json
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uasek_vec.config import bundled
+from uasek_vec.inference.runtime import Floats
+from uasek_vec.records import Memory
+from uasek_vec.search.evidence import Evidence
+
+# Points are log-odds. These spread them over 0 to 1, so that bounded weights stay small changes.
+_MIDPOINT = 9.0
+_SPREAD = 5.0
+
+_LEAST_SUPPORT = 0.8
+_SUPPORT = {"meaning": 1.0, "words": 0.5, "identifier": 1.0}
+
+
+@cache
+def weights() -> dict[str, float]:
+    found: dict[str, float] = json.loads((bundled("models") / "ranking.json").read_bytes())[
+        "weights"
+    ]
+    return found
+
+
+def points(evidence: Evidence) -> Floats:
+    return _weighted(evidence, weights())
+
+
+def relevance(points: Floats) -> Floats:
+    result: Floats = 1 / (1 + np.exp((_MIDPOINT - points) / _SPREAD))
+    return result
+
+
+def is_weak(evidence: Evidence) -> NDArray[np.bool_]:
+    """Judged on a passage's own text: good company and the right date do not make an answer."""
+    return _weighted(evidence, _SUPPORT) < _LEAST_SUPPORT
+
+
+def _weighted(evidence: Evidence, by_sign: dict[str, float]) -> Floats:
+    factors = np.array([by_sign.get(name, 0) for name in evidence.signs], np.float32)
+    total: Floats = factors @ np.array(list(evidence.signs.values()), np.float32)
+    return total
+
+
+def explain(
+    evidence: Evidence, position: int, relevance: float, memory: Memory, decay: float
+) -> dict[str, float]:
+    """The points that each sign gave one passage, then what its score was made from."""
+    given = {name: weights()[name] * sign[position] for name, sign in evidence.signs.items()}
+    factors = {name: value for name, value in given.items() if abs(value) >= 0.005}
+    factors |= {"relevance": relevance, "importance": memory.importance, "decay": decay}
+    return {name: round(float(value), 3) for name, value in factors.items()}
