@@ -9,17 +9,21 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from uasek_vec.config import Settings
 from uasek_vec.errors import InvalidInputError, StorageError
-from uasek_vec.files import PRIVATE_FOLDER
+from uasek_vec.files import PRIVATE_FILE, PRIVATE_FOLDER
+from uasek_vec.storage.passages import Vectors
 
 INDEX_FOLDER = "chroma"
 
 _CONFIGURATION: Any = {"hnsw": {"space": "ip", "ef_construction": 100, "ef_search": 100}}
-_SERVER_TIMEOUT_SECONDS = 10
+_SERVER_SECONDS = 5.0
+_SERVER_WRITE_SECONDS = 120.0
+# A batch needs about this much. The last of a disk is better left to the memories.
+_LEAST_FREE_BYTES = 32_000_000
 
 
 class ChromaError(StorageError):
@@ -32,70 +36,111 @@ class FileState(NamedTuple):
     checksum: int
 
 
-class Home(Protocol):
-    place: str
-    """Tells homes apart, so that what is known of one is never believed of another."""
-
-    def open(self) -> Any:
-        """The collection, made if it is not there."""
-
-    def close(self) -> None: ...
-
-    def destroy(self) -> None:
-        """Remove the collection. A damaged one must not be opened to do so."""
-
-    def untouched(self, known: dict[str, FileState]) -> bool:
-        """A check quick enough for every use: do the files have their known sizes and times?"""
-
-    def file_states(self, known: dict[str, FileState]) -> dict[str, FileState]:
-        """Of the files that hold it. A `known` checksum is trusted if size and time agree."""
-
-
 @contextmanager
-def chroma_errors() -> Iterator[None]:
+def _chroma_errors() -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, SystemExit, StorageError):
+    except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # Chroma raises bare Exceptions, and Rust panics that are not.
         raise ChromaError(" ".join(str(error).split())[:200] or type(error).__name__) from error
 
 
-def home_for(folder: Path, settings: Settings) -> Home:
-    return (
-        ServerHome(folder, settings) if settings.chroma_url else FolderHome(folder / INDEX_FOLDER)
-    )
+class Home:
+    """One collection, through the API beneath Chroma's clients.
 
+    Those clients read their settings from the environment and any `.env` file, are cached for
+    the whole process, and wait for ever on a silent server before a timeout can be set.
+    """
 
-class FolderHome:
-    place = "folder"
+    def __init__(self, name: str, place: str, seal_path: Path, **chroma_settings: Any) -> None:
+        self.place = place
+        """Tells homes apart, so that what is known of one is never believed of another."""
+        self.seal_path = seal_path
+        self._name, self._chroma_settings = name, chroma_settings
+        self._system: Any = None
+        self._api: Any = None
+        self._id: Any = None
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._client: Any = None
+    def open(self) -> int:
+        """Make the collection if it is not there. Returns how many vectors it holds."""
+        with _chroma_errors():
+            self._start()
+            made = self._api.get_or_create_collection(self._name, configuration=_CONFIGURATION)
+            self._id = made.id
+            return int(self._api._count(self._id))
 
-    def open(self) -> Any:
-        import chromadb
+    def add(self, ids: list[int], vectors: Vectors) -> None:
+        with _chroma_errors():
+            self._api._add(list(map(str, ids)), self._id, list(vectors))
 
-        self._folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
-        settings = _client_settings(chroma_api_impl="chromadb.api.rust.RustBindingsAPI")
-        self._client = chromadb.PersistentClient(self._folder, settings)
-        return _collection(self._client, "passages")
+    def query(self, vector: Vectors, count: int) -> list[str]:
+        with _chroma_errors():
+            return list(self._api._query(self._id, [vector], n_results=count, include=[])["ids"][0])
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client is not None:
-            client.close()
+        system, self._system, self._api = self._system, None, None
+        if system is not None:
+            with suppress(ChromaError), _chroma_errors():
+                system.stop()
 
     def destroy(self) -> None:
+        """Remove the collection. A damaged one must not be opened to do so."""
         self.close()
-        if self._folder.exists():
+        self.seal_path.unlink(missing_ok=True)
+
+    def untouched(self, known: dict[str, FileState]) -> bool:
+        """A check quick enough for every use: do the files have their known sizes and times?"""
+        return True
+
+    def file_states(self, known: dict[str, FileState]) -> dict[str, FileState]:
+        """Of the files that hold it. A `known` checksum is trusted if size and time agree."""
+        return {}
+
+    def _start(self) -> None:
+        from chromadb.api import ServerAPI
+        from chromadb.config import Settings as ChromaSettings
+        from chromadb.config import System
+
+        self.close()
+        chosen = ChromaSettings.model_construct(anonymized_telemetry=False, **self._chroma_settings)
+        self._system = System(chosen)
+        self._api = self._system.instance(ServerAPI)
+        self._system.start()
+
+
+class FolderHome(Home):
+    def __init__(self, store_folder: Path) -> None:
+        self._folder = store_folder / INDEX_FOLDER
+        seal_path, where = store_folder / "chroma.seal", str(self._folder)
+        super().__init__(
+            "passages", "folder", seal_path, is_persistent=True, persist_directory=where
+        )
+
+    def open(self) -> int:
+        self._require_room()
+        self._folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
+        count = super().open()
+        self._blank_unused_files()
+        return count
+
+    def add(self, ids: list[int], vectors: Vectors) -> None:
+        self._require_room()
+        # Said outright, because another process might not tell from the files' times alone.
+        self.seal_path.write_bytes(b"being written")
+        super().add(ids, vectors)
+        self._blank_unused_files()
+
+    def destroy(self) -> None:
+        super().destroy()
+        if self._folder.is_dir():
             shutil.rmtree(self._folder)
+        self._folder.unlink(missing_ok=True)
 
     def untouched(self, known: dict[str, FileState]) -> bool:
         try:
             found = [os.stat(f"{self._folder}/{name}") for name in known]  # noqa: PTH116
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return False
         return [(each.st_size, each.st_mtime_ns) for each in found] == [
             state[:2] for state in known.values()
@@ -103,82 +148,92 @@ class FolderHome:
 
     def file_states(self, known: dict[str, FileState]) -> dict[str, FileState]:
         states = {}
-        for file in filter(Path.is_file, self._folder.rglob("*")):
+        for file in filter(Path.is_file, self._folder.rglob("[!.]*")):  # Not .DS_Store.
             name, status = file.relative_to(self._folder).as_posix(), file.stat()
             state = known.get(name)
             if state is None or state[:2] != (status.st_size, status.st_mtime_ns):
                 if status.st_mode & 0o077:
-                    file.chmod(0o600)
+                    file.chmod(PRIVATE_FILE)
                     file.parent.chmod(PRIVATE_FOLDER)
                 state = FileState(status.st_size, status.st_mtime_ns, _checksum(file))
             states[name] = state
         return states
 
+    def _require_room(self) -> None:
+        if shutil.disk_usage(self._folder.parent).free < _LEAST_FREE_BYTES:
+            raise OSError("the disk is nearly full")
 
-class ServerHome:
+    def _blank_unused_files(self) -> None:
+        """Until its first flush, Chroma fills two files with uninitialised memory.
+
+        That can hold any text that the process has handled, a purged memory included.
+        """
+        for file in [*self._folder.glob("*/data_level0.bin"), *self._folder.glob("*/length.bin")]:
+            if not file.with_name("index_metadata.pickle").exists():
+                with file.open("r+b") as data:
+                    data.write(bytes(file.stat().st_size))
+
+
+class ServerHome(Home):
     """Each copy of each store has a collection of its own, so many can share a server."""
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        self._settings = settings
-        self._url = str(settings.chroma_url)
-        if urlsplit(self._url).scheme not in ("http", "https"):
-            raise InvalidInputError(
-                f"UASEK_CHROMA_URL is {self._url!r}. Write it as https://host:port."
-            )
-        owner = json.dumps([socket.gethostname(), str(folder)]).encode()
-        self._name = f"uasek-vec-{hashlib.sha256(owner).hexdigest()[:24]}"
-        self.place = f"{self._url} {self._name}"
-        self._client: Any = None
+    def __init__(self, store_folder: Path, settings: Settings) -> None:
+        url, token = str(settings.chroma_url).strip().rstrip("/"), settings.chroma_token
+        _check_server_settings(url, settings)
+        owner = json.dumps([socket.gethostname(), str(store_folder)]).encode()
+        name = f"uasek-vec-{hashlib.sha256(owner).hexdigest()[:24]}"
+        super().__init__(
+            name,
+            f"{url} {name}",
+            store_folder / "chroma-server.seal",
+            chroma_api_impl="chromadb.api.fastapi.FastAPI",
+            chroma_server_host=url,
+            chroma_server_http_port=0,  # Required, but the URL's own is used.
+            chroma_server_headers={"Authorization": f"Bearer {token.strip()}"} if token else None,
+            chroma_server_ssl_verify=settings.chroma_ca,
+        )
 
-    def open(self) -> Any:
-        return _collection(self._connected(), self._name)
+    def add(self, ids: list[int], vectors: Vectors) -> None:
+        self._api._session.timeout = _SERVER_WRITE_SECONDS
+        super().add(ids, vectors)
+        self._api._session.timeout = _SERVER_SECONDS
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client is not None:
-            client.close()
+        if self._api is not None:
+            self._api._session.close()
+        super().close()
 
     def destroy(self) -> None:
-        from chromadb.errors import NotFoundError
+        with _chroma_errors():
+            from chromadb.errors import NotFoundError
 
-        with suppress(NotFoundError):
-            self._connected().delete_collection(self._name)
+            self._start()
+            with suppress(NotFoundError):
+                self._api.delete_collection(self._name)
+        super().destroy()
 
-    def untouched(self, known: dict[str, FileState]) -> bool:
-        return True
-
-    def file_states(self, known: dict[str, FileState]) -> dict[str, FileState]:
-        return {}
-
-    def _connected(self) -> Any:
-        import chromadb
-
-        if self._client is None:
-            address, token = urlsplit(self._url), self._settings.chroma_token
-            secure = address.scheme == "https"
-            self._client = chromadb.HttpClient(
-                host=self._url,
-                port=address.port or (443 if secure else 80),
-                ssl=secure,
-                headers={"Authorization": f"Bearer {token}"} if token else None,
-                settings=_client_settings(chroma_server_ssl_verify=self._settings.chroma_ca),
-            )
-            # Chroma's client waits for ever, and has no setting for it.
-            self._client._server._session.timeout = _SERVER_TIMEOUT_SECONDS
-        return self._client
+    def _start(self) -> None:
+        super()._start()
+        self._api._session.timeout = _SERVER_SECONDS
 
 
-def _client_settings(**chosen: Any) -> Any:
-    """Chroma would otherwise take its settings from any `.env` in the working directory."""
-    from chromadb.config import Settings as ChromaSettings
-
-    return ChromaSettings(**{"_env_file": None, "anonymized_telemetry": False, **chosen})
-
-
-def _collection(client: Any, name: str) -> Any:
-    return client.get_or_create_collection(
-        name, configuration=_CONFIGURATION, embedding_function=None
-    )
+def _check_server_settings(url: str, settings: Settings) -> None:
+    """No message repeats a setting, which may hold a secret."""
+    try:
+        address = urlsplit(url)
+        is_plain = address.hostname and address.port != 0 and "@" not in address.netloc
+    except ValueError:
+        is_plain = False
+    if not is_plain or not url.startswith(("http://", "https://")):
+        raise InvalidInputError(
+            "UASEK_CHROMA_URL is not a server's address. Write it as https://host:port, and put "
+            "any token in UASEK_CHROMA_TOKEN."
+        )
+    token = (settings.chroma_token or "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidInputError("UASEK_CHROMA_TOKEN must be one line of ASCII. Copy it again.")
+    if settings.chroma_ca and not Path(settings.chroma_ca).exists():
+        raise InvalidInputError("UASEK_CHROMA_CA names no file. Give the certificate's path.")
 
 
 def _checksum(file: Path) -> int:

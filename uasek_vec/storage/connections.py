@@ -1,10 +1,12 @@
 """Opening, migrating and copying the SQLite file, and explaining its errors."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
@@ -19,8 +21,21 @@ from uasek_vec.storage.migrations import (
 )
 
 BUSY_SECONDS = 120
+PAGE_BYTES = 4096
 BACKUPS_FOLDER = "backups"
+UNWRITABLE = (
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+)
 
+_PRAGMAS = (
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "journal_size_limit = 8000000",
+    "fullfsync = ON",  # On macOS, a plain sync stops at the drive's cache.
+)
 _DAMAGED = (
     "The database {path} is damaged ({cause}), and was left as it is. Run `memory doctor --repair`."
 )
@@ -32,8 +47,6 @@ _EXPLANATIONS = {
     sqlite3.SQLITE_BUSY: "Another process is still writing to {path}. Try again when it is done.",
     sqlite3.SQLITE_CANTOPEN: _READ_ONLY,
     sqlite3.SQLITE_READONLY: _READ_ONLY,
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_FULL: "The disk is full, so {path} was not changed. Free some space and retry.",
     sqlite3.SQLITE_IOERR: (
         "The disk failed a read or write of {path} ({cause}), so nothing was changed. "
@@ -41,26 +54,68 @@ _EXPLANATIONS = {
     ),
 }
 
+_Connection = TypeVar("_Connection", bound=sqlite3.Connection)
+
+
+class DamagedError(StorageError):
+    """The database is not as it was written. Unlike other failures, this calls for a repair."""
+
+
+class Snapshot(sqlite3.Connection):
+    """Reads a store where no log can be made, as on a read-only or full disk. It takes no locks."""
+
+    path: Path
+    cause: sqlite3.Error
+    state: tuple[int, int]
+
+    def is_outdated(self) -> bool:
+        return _state(self.path) != self.state
+
 
 @contextmanager
 def explaining_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        fallback = "The database {path} failed ({cause}). Run `memory doctor`."
-        explanation = _EXPLANATIONS.get(primary_code(error), fallback)
-        raise StorageError(explanation.format(path=path, cause=error)) from error
+        code = primary_code(error)
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise damaged(path, error) from error
+        if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN) and _is_full(path.parent):
+            code = sqlite3.SQLITE_FULL
+        fallback = "The database {path} failed ({cause:.100}). Run `memory doctor`."
+        explanation = _EXPLANATIONS.get(code, fallback)
+        raise StorageError(explanation.format(path=path, cause=str(error))) from error
 
 
 def primary_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def damaged(path: Path, cause: object) -> DamagedError:
+    return DamagedError(_DAMAGED.format(path=path, cause=cause))
+
+
+def log_of(path: Path) -> Path:
+    """Its write-ahead log, which holds the latest commits while any process has it open."""
+    return path.with_name(f"{path.name}-wal")
+
+
 def open_blank() -> sqlite3.Connection:
     """An empty store in memory: what a reader sees where nothing has been saved."""
-    connection = _connect("file::memory:")
+    connection = _connect("file::memory:", sqlite3.Connection)
+    connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     apply_migrations(connection)
     return connection
+
+
+def open_missing(path: Path) -> sqlite3.Connection:
+    """Where there is no file: a blank store, unless there are signs that one was lost."""
+    if _size(log_of(path)) and not path.exists():
+        raise DamagedError(
+            f"The database {path} is missing, but its log is there. Put it back, run `memory "
+            f"doctor --repair`, or delete {log_of(path).name} to start an empty store."
+        )
+    return open_blank()
 
 
 def create(path: Path) -> None:
@@ -70,47 +125,69 @@ def create(path: Path) -> None:
     with FileLock(path.parent / ".create.lock", mode=PRIVATE_FILE):
         if path.exists():
             return
-        if Path(f"{path}-wal").exists():
-            raise StorageError(
-                f"The database {path} is missing, but its write-ahead log is there. Put the "
-                "database back, or delete the log to start an empty store."
-            )
-        write_text(path.parent / ".gitignore", "*\n", private=True)
+        # A process that still has a deleted database open must not share these with the new one.
+        remove_log(path)
+        keep_private(path.parent)
         with closing(open_blank()) as blank:
             copy_database(blank, path)
+
+
+def keep_private(folder: Path) -> None:
+    """From other users, and from git."""
+    with suppress(PermissionError):  # Some disks have no modes.
+        folder.chmod(PRIVATE_FOLDER)
+    write_text(folder / ".gitignore", "*\n", private=True)
+
+
+def remove_log(path: Path) -> None:
+    log_of(path).unlink(missing_ok=True)
+    path.with_name(f"{path.name}-shm").unlink(missing_ok=True)
 
 
 def open_file(path: Path) -> sqlite3.Connection:
     """Open an existing store, after migrating it if it is older than this version."""
     connection = _connect_file(path)
     try:
-        version = schema_version(connection)
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise StorageError(_DAMAGED.format(path=path, cause="it holds no memory store"))
-        if version > len(MIGRATIONS):
-            raise StorageError(
-                f"The store {path} was written by a newer version of uasek-vec (format "
-                f"{version}; this one reads up to {len(MIGRATIONS)}). Upgrade uasek-vec."
-            )
-        if version < len(MIGRATIONS):
-            copy_database(connection, backup_path(path, f"format-{version}"))
-            connection.execute("BEGIN IMMEDIATE")
-            apply_migrations(connection)
-            connection.execute("COMMIT")
+            raise damaged(path, "it holds no memory store")
+        if schema_version(connection) < len(MIGRATIONS):
+            _migrate(connection, path)
+        refuse_newer(connection, path)
     except BaseException:
         connection.close()
         raise
     return connection
 
 
+def refuse_newer(connection: sqlite3.Connection, path: Path) -> None:
+    if (version := schema_version(connection)) > len(MIGRATIONS):
+        raise StorageError(
+            f"The store {path} was written by a newer version of uasek-vec (format "
+            f"{version}; this one reads up to {len(MIGRATIONS)}). Upgrade uasek-vec."
+        )
+
+
+def backups(database: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted((database.parent / BACKUPS_FOLDER).glob("[0-9]*-*.sqlite3"))
+
+
 def backup_path(database: Path, label: str) -> Path:
-    return database.parent / BACKUPS_FOLDER / f"{times.now():%Y%m%dT%H%M%S%fZ}-{label}.sqlite3"
+    """Numbered, so that the latest is last even if the clock was set back."""
+    numbers = [each.name.partition("-")[0] for each in backups(database)]
+    number = max(map(int, filter(str.isdecimal, numbers)), default=0) + 1
+    name = f"{number:06}-{times.now():%Y%m%dT%H%M%SZ}-{label}.sqlite3"
+    return database.parent / BACKUPS_FOLDER / name
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
 
 
 def copy_database(source: sqlite3.Connection, target: Path) -> None:
     """A consistent copy, even while others write. It appears whole or not at all."""
     target.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    draft = draft_of(target)
     try:
         draft.touch(PRIVATE_FILE)  # SQLite gives its log files the same mode.
         with closing(sqlite3.connect(draft)) as copy:
@@ -119,29 +196,58 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
         draft.replace(target)
         sync_folder(target.parent)
     finally:
+        remove_log(draft)
         draft.unlink(missing_ok=True)
 
 
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Under the write lock, so the backup misses nothing and only one process makes it."""
+    connection.execute("BEGIN IMMEDIATE")
+    if (version := schema_version(connection)) < len(MIGRATIONS):
+        with closing(_connect_file(path)) as reader:
+            copy_database(reader, backup_path(path, f"format-{version}"))
+        apply_migrations(connection)
+    connection.execute("COMMIT")
+
+
 def _connect_file(path: Path) -> sqlite3.Connection:
-    connection = _connect(f"{path.as_uri()}?mode=rw")
+    if not _size(path):  # SQLite would take it for a new database, and delete its log.
+        raise damaged(path, "it is empty")
     try:
-        schema_version(connection)
+        return _connect(f"{path.as_uri()}?mode=rw", sqlite3.Connection)
     except sqlite3.Error as error:
-        connection.close()
-        log = Path(f"{path}-wal")
-        unwritable = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
-        if primary_code(error) not in unwritable or (log.exists() and log.stat().st_size):
+        if primary_code(error) not in UNWRITABLE or _size(log_of(path)):
             raise
         # No log can be made here and none is waiting, so the file alone is the whole store.
-        return _connect(f"{path.as_uri()}?immutable=1")
-    return connection
+        snapshot = _connect(f"{path.as_uri()}?immutable=1", Snapshot)
+        snapshot.path, snapshot.cause, snapshot.state = path, error, _state(path)
+        return snapshot
 
 
-def _connect(uri: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(
+def _connect(uri: str, kind: type[_Connection]) -> _Connection:
+    connection = kind(
         uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA secure_delete = ON")
-    connection.execute("PRAGMA journal_size_limit = 8000000")
+    try:
+        schema_version(connection)  # The first read is what opens the log.
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+    except BaseException:
+        connection.close()
+        raise
     return connection
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def _is_full(folder: Path) -> bool:
+    return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free < 16 * PAGE_BYTES
+
+
+def _state(path: Path) -> tuple[int, int]:
+    return path.stat().st_mtime_ns if path.exists() else 0, _size(log_of(path))

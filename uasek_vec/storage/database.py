@@ -8,17 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from uasek_vec.config import DATABASE_FILE
+from uasek_vec.errors import StorageError
 from uasek_vec.storage import connections
 
-_OPTIONAL_WRITE_WAIT_MS = 250
+_OPTIONAL_WRITE_SECONDS = 0.25
 _RECEIPTS_KEPT = 100
-_CANNOT_WRITE_NOW = (
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_CANTOPEN,
-)
+_CANNOT_WRITE_NOW = (sqlite3.SQLITE_BUSY, *connections.UNWRITABLE)
 
 
 class Database:
@@ -36,8 +31,8 @@ class Database:
     def connection(self) -> sqlite3.Connection:
         if self._connection is None:
             self._file_id = self.file_id()
-            opened = connections.open_file(self.path) if self._file_id else connections.open_blank()
-            self._connection = opened
+            connect = connections.open_file if self._file_id else connections.open_missing
+            self._connection = connect(self.path)
         return self._connection
 
     @property
@@ -53,8 +48,11 @@ class Database:
 
     def follow_file(self) -> None:
         """Reconnect if the file has appeared, gone or been replaced since it was opened."""
-        idle = self._connection is not None and not self._connection.in_transaction
-        if idle and self.file_id() != self._file_id:
+        connection = self._connection
+        if connection is None or connection.in_transaction:
+            return
+        is_outdated = isinstance(connection, connections.Snapshot) and connection.is_outdated()
+        if is_outdated or self.file_id() != self._file_id:
             self.close()
 
     def close(self) -> None:
@@ -96,6 +94,7 @@ class Database:
             return
         connection.execute("BEGIN")
         try:
+            connections.refuse_newer(connection, self.path)
             yield
         finally:
             connection.rollback()
@@ -106,22 +105,41 @@ class Database:
         if not self.on_disk:
             connections.create(self.path)
             self.close()
-        with self._transaction(synchronous="FULL", commit=not self._holding_commit):
-            yield
+        try:
+            if isinstance(self.connection, connections.Snapshot):
+                self.close()  # Whatever kept it from being written may have passed.
+                if isinstance(self.connection, connections.Snapshot):
+                    raise self.connection.cause
+            with self._transaction("FULL", commit=not self._holding_commit):
+                yield
+        except sqlite3.OperationalError as error:
+            read_only = connections.primary_code(error) == sqlite3.SQLITE_READONLY
+            if read_only and self._connection and not self._connection.in_transaction:
+                self.close()  # This connection would stay so after the permissions are fixed.
+            raise
 
     def try_write(self, change: Callable[[], object]) -> bool:
         """For caches and use counts: skipped if the store is busy, full or read-only."""
-        self.execute(f"PRAGMA busy_timeout = {_OPTIONAL_WRITE_WAIT_MS}")
+        nested = self.connection.in_transaction
         try:
-            with self._transaction(synchronous="NORMAL", commit=True):
+            with self.waiting(_OPTIONAL_WRITE_SECONDS), self._transaction("NORMAL", commit=True):
                 change()
         except sqlite3.OperationalError as error:
-            if connections.primary_code(error) not in _CANNOT_WRITE_NOW:
+            # A full disk can roll back the enclosing write too, which must not pass unnoticed.
+            lost_more = nested and not self.connection.in_transaction
+            if lost_more or connections.primary_code(error) not in _CANNOT_WRITE_NOW:
                 raise
             return False
+        return True
+
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Wait only this long for other processes."""
+        self.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+        try:
+            yield
         finally:
             self.execute(f"PRAGMA busy_timeout = {connections.BUSY_SECONDS * 1000}")
-        return True
 
     def once(self, request: str, operation: Callable[[], str]) -> str:
         """Run `operation` and return its reply, unless that request has already been applied.
@@ -149,13 +167,15 @@ class Database:
                 self._connection.rollback()
 
     @contextmanager
-    def _transaction(self, *, synchronous: str, commit: bool) -> Iterator[None]:
+    def _transaction(self, synchronous: str, *, commit: bool) -> Iterator[None]:
         connection = self.connection
         outermost = not connection.in_transaction
         if outermost:
             connection.execute(f"PRAGMA synchronous = {synchronous}")
         connection.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT nested")
         try:
+            if outermost and self._file_id:
+                self._check_still_current()
             yield
             if not outermost:
                 connection.execute("RELEASE nested")
@@ -169,3 +189,12 @@ class Database:
                 connection.execute("ROLLBACK TO nested")
                 connection.execute("RELEASE nested")
             raise
+
+    def _check_still_current(self) -> None:
+        """A repair or a newer version may have had its turn while this write waited."""
+        if self.file_id() != self._file_id:
+            raise StorageError(
+                f"The database {self.path} has just been replaced or removed, so nothing was "
+                "written. Try again."
+            )
+        connections.refuse_newer(self.connection, self.path)

@@ -5,13 +5,15 @@ left. So every use is under a lock, and a *seal* beside the folder records what 
 left there. An index that does not match its seal is deleted unopened and built again.
 """
 
+import errno
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -21,17 +23,22 @@ from uasek_vec.config import Settings
 from uasek_vec.errors import StorageError
 from uasek_vec.files import PRIVATE_FILE
 from uasek_vec.progress import OnProgress, silent
-from uasek_vec.storage.chroma import ChromaError, FileState, Home, chroma_errors, home_for
+from uasek_vec.storage.chroma import ChromaError, FileState, FolderHome, Home, ServerHome
 from uasek_vec.storage.connections import BUSY_SECONDS
 from uasek_vec.storage.database import Database
 from uasek_vec.storage.passages import Ids, PassageTable, Vectors
 
-SEAL_FILE = "chroma.seal"
+BATCH = 5_000
+"""The most passages that one search takes in, so that none waits for a long rebuild."""
 
-_BATCH = 5_000
 # A single write to Chroma costs as much as a hundred, so new passages are let gather.
 _LARGEST_GAP = 128
 _RETRY_SECONDS = 5.0
+_REBUILT = "The search index was damaged, so it was rebuilt from the database. No memory was lost."
+_BEHIND = (
+    "The search index is still being built. Results are complete, but slower until it is; "
+    "`memory doctor` finishes it at once."
+)
 
 
 class Nearest(NamedTuple):
@@ -43,7 +50,7 @@ class Nearest(NamedTuple):
 
 class _Seal(BaseModel):
     stamp: str = ""
-    """New at each write, so that a process can tell if its open copy is out of date."""
+    """New each time, so that a process can tell if its open copy is out of date."""
     place: str
     epoch: str | None
     covered: int = 0
@@ -54,21 +61,27 @@ class _Seal(BaseModel):
 
 
 class _Handle:
-    """Chroma shares one open folder among all its clients in a process, so stores must too."""
+    """Shared by a process's stores on one folder, which would else make each other reopen it."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self.home = home_for(folder, settings)
-        self.collection: Any = None
+        self.home = ServerHome(folder, settings) if settings.chroma_url else FolderHome(folder)
         self.seal: _Seal | None = None
+        """None unless the collection is open."""
         self.seal_text = b""
         self.users = 0
         self.lock = FileLock(folder / ".chroma.lock", mode=PRIVATE_FILE, thread_local=False)
         self.threads = threading.Lock()
 
     def close(self) -> None:
-        self.collection = self.seal = None
-        with suppress(ChromaError), chroma_errors():
-            self.home.close()
+        self.seal = None
+        self.home.close()
+
+    def write_seal(self, seal: _Seal) -> None:
+        """Not synced: after a power cut it cannot match files that did not reach the disk."""
+        seal.stamp, seal.files = os.urandom(8).hex(), self.home.file_states(seal.files)
+        self.seal, self.seal_text = seal, seal.model_dump_json().encode()
+        self.home.seal_path.touch(PRIVATE_FILE)
+        self.home.seal_path.write_bytes(self.seal_text)
 
 
 _handles: dict[tuple[int, Path, Settings], _Handle] = {}
@@ -80,40 +93,46 @@ class VectorIndex:
         # A connection of its own sees all that is committed, and nothing that is not.
         self._db = Database(folder)
         self._passages, self._notify = PassageTable(self._db), notify
-        self._seal_path = folder / SEAL_FILE
-        self._key = (os.getpid(), folder, settings._replace(models="", embedder=None))
-        self._folder, self._settings = folder, settings
+        self._folder, self._settings = folder, settings._replace(models="", embedder=None)
+        self._key = (os.getpid(), folder, self._settings)
         self._handle: _Handle | None = None
         self._failure, self._retry_at = "", 0.0
 
     def nearest(self, vector: Vectors, count: int) -> Nearest | None:
         """None if the index is busy or cannot be used: the caller then compares every vector."""
-        if time.monotonic() >= self._retry_at:
+        if (started := time.monotonic()) >= self._retry_at:
             try:
                 with self._exclusive(wait=0) as handle:
-                    seal = self._ready(handle, _LARGEST_GAP, silent)
-                    with chroma_errors():
-                        found = handle.collection.query(vector[None], n_results=count, include=[])
-                    return Nearest(np.array(found["ids"][0], dtype=np.int64), seal.covered)
-            except (Timeout, PermissionError):
-                return None
+                    seal = self._ready(handle, _LARGEST_GAP, most_batches=1)
+                    found = handle.home.query(vector, count)
+                    return Nearest(np.array(found, dtype=np.int64), seal.covered)
             except (ChromaError, OSError) as error:
-                self._failure, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
+                if isinstance(error, Timeout) or _is_read_only(error):
+                    return None
+                # A server that is slow to fail is left alone for longer.
+                pause = _RETRY_SECONDS + 10 * min(time.monotonic() - started, _RETRY_SECONDS)
+                self._failure, self._retry_at = str(error), time.monotonic() + pause
         self._notify(
             f"The Chroma index cannot be used ({self._failure}), so every vector was compared. "
             "Results are complete, but may be slower; `memory doctor` says more."
         )
         return None
 
-    def catch_up(self, progress: OnProgress = silent, *, wait: float = BUSY_SECONDS) -> int:
+    def catch_up(self, progress: OnProgress = silent) -> int:
         """Take in every passage, after rebuilding if need be. Returns the number of vectors."""
-        with self._explained(), self._exclusive(wait) as handle:
-            return self._ready(handle, 0, progress).count
+        with self._explained(), self._exclusive(BUSY_SECONDS) as handle:
+            if isinstance(handle.home, ServerHome):
+                handle.close()  # Only opening it again shows what a server still holds.
+            count = self._ready(handle, 0, progress=progress).count
+        self._retry_at = 0.0
+        return count
 
     def discard(self) -> None:
         """Delete the index. Its next use builds it again from the database."""
         with self._explained(), self._exclusive(BUSY_SECONDS) as handle:
-            self._destroy(handle)
+            handle.close()
+            FolderHome(self._folder).destroy()  # One may be left from before a server was set.
+            handle.home.destroy()
 
     def close(self) -> None:
         self._db.close()
@@ -132,9 +151,14 @@ class VectorIndex:
         except Timeout as error:
             raise StorageError("Another process is using the index. Try again later.") from error
         except (ChromaError, OSError) as error:
+            advice = (
+                "that the server at UASEK_CHROMA_URL is up, and its token and certificate"
+                if self._settings.chroma_url
+                else "the free space on the disk, and the store's permissions"
+            )
             raise ChromaError(
-                f"The Chroma index cannot be updated ({error}). No memory is affected. Check the "
-                "disk, or the server if UASEK_CHROMA_URL is set."
+                f"The Chroma index cannot be updated ({error}). No memory is affected, and search "
+                f"still works. Check {advice}."
             ) from error
 
     @contextmanager
@@ -159,93 +183,94 @@ class VectorIndex:
         finally:
             handle.threads.release()
 
-    def _ready(self, handle: _Handle, largest_gap: int, progress: OnProgress) -> _Seal:
-        """Have the collection open, sound, and at most `largest_gap` passages behind."""
-        text = self._seal_path.read_bytes() if self._seal_path.exists() else None
-        seal = handle.seal
+    def _ready(
+        self,
+        handle: _Handle,
+        largest_gap: int,
+        most_batches: int | None = None,
+        progress: OnProgress = silent,
+    ) -> _Seal:
+        """Have the collection open and sound, and catch up if it is over `largest_gap` behind."""
+        try:
+            text = handle.home.seal_path.read_bytes()
+        except FileNotFoundError:
+            text = None
+        seal, last = handle.seal, self._passages.last_id()
         if (
             seal is None
             or text != handle.seal_text
+            or seal.covered > last
             or seal.epoch != self._db.meta("epoch")
             or not handle.home.untouched(seal.files)
         ):
             seal, largest_gap = self._open(handle, text), 0
-        if self._passages.last_id() - seal.covered > largest_gap:
-            self._take_in(handle, seal, progress)
+        if last - seal.covered > largest_gap:
+            self._take_in(handle, seal, last, most_batches, progress)
         return seal
 
     def _open(self, handle: _Handle, seal_text: bytes | None) -> _Seal:
         handle.close()
-        seal = self._trusted(handle.home, seal_text)
-        if seal is not None:
-            with suppress(ChromaError), chroma_errors():
-                handle.collection = handle.home.open()
-                if handle.collection.count() == seal.count:
-                    self._write_seal(handle, seal)  # Even opening changes Chroma's files.
-                    return seal
-            if handle.collection is None and not seal.files:
-                with chroma_errors():  # An absent server says nothing of what it holds.
-                    handle.home.open()
-            self._notify("The search index had lost vectors, and was rebuilt. No memory was lost.")
-        self._destroy(handle)
-        with chroma_errors():
-            handle.collection = handle.home.open()
-        seal = _Seal(place=handle.home.place, epoch=self._db.meta("epoch"), stamp=_new_stamp())
-        self._write_seal(handle, seal)
+        home, epoch = handle.home, self._db.meta("epoch")
+        seal = None
+        with suppress(ValueError):
+            seal = _Seal.model_validate_json(seal_text or b"")
+        if seal is None:
+            damaged = seal_text is not None or bool(home.file_states({}))
+        else:
+            # An index of other passages, as after a reindex, is replaced without a word.
+            damaged = (seal.place, seal.epoch) == (home.place, epoch)
+            if damaged and self._describes_database(seal) and _opens_whole(home, seal):
+                handle.write_seal(seal)  # Even opening changes Chroma's files.
+                return seal
+        home.destroy()
+        home.open()
+        seal = _Seal(place=home.place, epoch=epoch)
+        handle.write_seal(seal)
+        if damaged:
+            self._notify(_REBUILT)
         return seal
 
-    def _trusted(self, home: Home, seal_text: bytes | None) -> _Seal | None:
-        """The seal, if the index is just as it says and belongs to this database."""
-        if seal_text is None:
-            return None
-        with suppress(ValueError):
-            seal = _Seal.model_validate_json(seal_text)
-            if (seal.place, seal.epoch) != (home.place, self._db.meta("epoch")):
-                return None
-            digest, files = self._passages.digest(seal.covered), home.file_states({})
-            if (
-                seal.covered <= self._passages.last_id()
-                and (digest is None or digest.hex() == seal.last_digest)
-                and _contents(files) == _contents(seal.files)
-            ):
-                seal.files = files
-                return seal
-        self._notify("The search index was damaged, and was rebuilt. No memory was lost.")
-        return None
+    def _describes_database(self, seal: _Seal) -> bool:
+        digest = self._passages.digest(seal.covered)
+        return seal.covered <= self._passages.last_id() and (
+            digest is None or digest.hex() == seal.last_digest
+        )
 
-    def _take_in(self, handle: _Handle, seal: _Seal, progress: OnProgress) -> None:
-        first, total = seal.covered, self._passages.last_id() - seal.covered
-        self._seal_path.write_bytes(b"being written")
-        seal.stamp = _new_stamp()
-        for ids, vectors in self._passages.vectors_after(seal.covered, _BATCH):
-            progress("Indexing", ids[0] - 1 - first, total)
-            with chroma_errors():
-                handle.collection.add(ids=[str(each) for each in ids], embeddings=vectors)
-            seal.count += len(ids)
-            seal.covered = ids[-1]
-        seal.covered = max(seal.covered, first + total)
+    def _take_in(
+        self, handle: _Handle, seal: _Seal, last: int, batches: int | None, progress: OnProgress
+    ) -> None:
+        first, waiting = seal.covered, self._passages.vectors_after(seal.covered, BATCH)
+        for ids, vectors in islice(waiting, batches):
+            progress("Indexing", min(ids[0] - 1, last) - first, last - first)
+            handle.home.add(ids, vectors)
+            seal.count, seal.covered = seal.count + len(ids), ids[-1]
+        if batches and seal.covered < last and next(waiting, None):
+            self._notify(_BEHIND)
+        else:
+            seal.covered = max(seal.covered, last)  # The last passages may have been deleted.
         seal.last_digest = (self._passages.digest(seal.covered) or b"").hex()
-        self._write_seal(handle, seal)
-        progress("Indexing", total, total)
-
-    def _write_seal(self, handle: _Handle, seal: _Seal) -> None:
-        """Not synced: after a power cut it cannot match files that did not reach the disk."""
-        seal.files = handle.home.file_states(seal.files)
-        handle.seal, handle.seal_text = seal, seal.model_dump_json().encode()
-        self._seal_path.touch(PRIVATE_FILE)
-        self._seal_path.write_bytes(handle.seal_text)
-
-    def _destroy(self, handle: _Handle) -> None:
-        handle.close()
-        self._seal_path.unlink(missing_ok=True)
-        with chroma_errors():
-            handle.home.destroy()
+        handle.write_seal(seal)
+        progress("Indexing", last - first, last - first)
 
 
-def _new_stamp() -> str:
-    return os.urandom(8).hex()
+def _opens_whole(home: Home, seal: _Seal) -> bool:
+    """Open the collection if its files are as sealed, and see that no vector is missing."""
+    files = home.file_states({})
+    if _contents(files) != _contents(seal.files):
+        return False
+    seal.files = files
+    try:
+        return home.open() == seal.count
+    except ChromaError:
+        if isinstance(home, ServerHome):
+            raise  # A server that is away has not lost anything.
+        return False
 
 
 def _contents(files: dict[str, FileState]) -> dict[str, tuple[int, int]]:
     """Without the times, which change when a store is copied."""
     return {name: (state.size, state.checksum) for name, state in files.items()}
+
+
+def _is_read_only(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)

@@ -6,7 +6,7 @@ APPLICATION_ID = 0x55564543  # "UVEC"
 
 # Times are microseconds since 1970, in UTC.
 _FIRST = (
-    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     "INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(8))))",
     """CREATE TABLE memories (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
