@@ -5,6 +5,7 @@ The prices are those of the hungriest tokenizers; docs/context-packs.md has the 
 
 import math
 import re
+from bisect import bisect
 
 # Letters beside digits are ids, hashes or base64, which no vocabulary knows.
 _CODE = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*+[0-9][A-Za-z0-9]*")
@@ -30,3 +31,17 @@ def estimate_tokens(text: str) -> int:
     # All else costs a token a byte, which no tokenizer exceeds.
     count = pieces + _CHINESE_TOKENS * characters + len(rest.encode(errors="replace"))
     return math.ceil(max(count, len(text) / _MOST_CHARACTERS_A_TOKEN))
+
+
+def fits_in(text: str, tokens: int) -> bool:
+    """Quick even for a huge text."""
+    return len(text) <= tokens * _MOST_CHARACTERS_A_TOKEN and estimate_tokens(text) <= tokens
+
+
+def clip_to_tokens(text: str, tokens: int) -> str:
+    """`text`, or as much of its start as fits, and then an ellipsis."""
+    if fits_in(text, tokens):
+        return text
+    longest = min(len(text), tokens * _MOST_CHARACTERS_A_TOKEN)
+    fitting = bisect(range(1, longest), tokens, key=lambda end: estimate_tokens(f"{text[:end]}…"))
+    return f"{text[:fitting]}…"

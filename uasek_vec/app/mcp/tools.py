@@ -110,12 +110,17 @@ class Reflect(ToolInput):
 class ReflectCommit(ToolInput):
     """Record the user's decision on the pending reflection. Never decide for them."""
 
-    operation = "reflections.commit"
+    model_config = ConfigDict(
+        json_schema_extra={"required": ["reflectionId", "decision", "approvedTokens", "reason"]}
+    )
 
     reflection_id: str
     decision: Decision
-    approved_tokens: int = Field(description="0 if rejected")
+    approved_tokens: int | None = _about("The whole request if approved; 0 if rejected")
     reason: str
+
+    def call(self) -> Call:
+        return "reflections.commit", self.model_dump()
 
 
 class Context(ToolInput):
@@ -126,7 +131,7 @@ class Context(ToolInput):
     read_only = True
 
     query: str = Field(description="The task or subject")
-    tokens: int | None = _about("Default 2000", le=REPLY_TOKENS)
+    tokens: int | None = _about("Default 2000", ge=50, le=REPLY_TOKENS)
 
 
 class Show(ToolInput):
@@ -174,16 +179,17 @@ class Progress(ToolInput):
     """Long tasks. With task, stage and next: record progress. With task alone: check its record
     before you continue, and stop if that fails. With no arguments: list unfinished tasks."""
 
-    operation = "tasks.record"
-
     task: str | None = _about("A short name")
     stage: str | None = None
     next: str | None = _about("The next action")
     artifacts: list[str] | None = _about("Paths of the files made so far")
+    finished: bool = Field(default=False, description="With task: mark it done")
 
     def call(self) -> Call:
+        if self.finished:
+            return "tasks.finish", self.model_dump(include={"task"}, exclude_none=True)
         if self.stage or self.next or self.artifacts:
-            return super().call()
+            return "tasks.record", self.model_dump(exclude={"finished"}, exclude_none=True)
         return ("tasks.resume", {"task": self.task}) if self.task else ("tasks.unfinished", {})
 
 
