@@ -113,13 +113,13 @@ def _is_untouched(folder: Path) -> bool:
         return True
     if not (folder / _INDEX).is_file():
         return False
-    fields, _ = front_matter.split((folder / _INDEX).read_text("utf-8", "replace"))
-    return "checksum" in fields and fields["checksum"] == _checksum(folder)
+    fields, index = front_matter.split((folder / _INDEX).read_text("utf-8", "replace"))
+    return "checksum" in fields and fields["checksum"] == _checksum(folder, index)
 
 
-def _checksum(folder: Path) -> str:
-    """Of everything but the index, so that no one's edits or additions are replaced."""
-    digest = hashlib.sha256()
+def _checksum(folder: Path, index: str) -> str:
+    """Of the index's text and every other file, to notice edits and additions."""
+    digest = hashlib.sha256(index.strip().encode())
     for path in sorted(folder.rglob("*")):
         if path != folder / _INDEX and path.name not in _LEFT_BY_FILE_MANAGERS:
             digest.update(os.fsencode(path.relative_to(folder).as_posix()))
@@ -161,6 +161,7 @@ def _write_pages(memories: Iterable[Memory], folder: Path) -> int:
     parts = ["# Memories", "One file for each. `memory import` reads this folder back."]
     for section in sorted(links, key=lambda name: (name == "archived", name)):
         parts += [f"## {section.title()}", "\n".join(links[section])]
-    fields = {front_matter.MARK: "index", "checksum": _checksum(folder)}
-    (folder / _INDEX).write_bytes(front_matter.join(fields, "\n\n".join(parts)).encode())
+    index = "\n\n".join(parts)
+    fields = {front_matter.MARK: "index", "checksum": _checksum(folder, index)}
+    (folder / _INDEX).write_bytes(front_matter.join(fields, index).encode())
     return count

@@ -29,6 +29,7 @@ _NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "\\n"}
 _REMARK = re.compile(r"\([^()]*\)$")
 
 
+@lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     """Without case, accents, spaces, punctuation or a remark in brackets."""
     name = _REMARK.sub("", unicodedata.normalize("NFKD", name[:200]).strip())
@@ -63,17 +64,15 @@ class Names:
 
     def _match(self, names: tuple[str, ...]) -> dict[str, int]:
         """The position of each field among `names`."""
-        best: dict[str, tuple[int, int]] = {}
-        found = ((self._look_up(name), position) for position, name in enumerate(names))
-        for (rank, field), position in sorted((each, at) for each, at in found if each):
-            if best.setdefault(field, (rank, position)) != (rank, position) and (
-                best[field][0] == rank
-            ):
+        positions: dict[str, int] = {}
+        found = sorted((each, at) for at, each in enumerate(map(self._look_up, names)) if each)
+        for (rank, field), at in found:
+            best = positions.setdefault(field, at)
+            if best != at and self._look_up(names[best]) == (rank, field):
                 raise InvalidInputError(
-                    f"both {names[best[field][1]]!r} and {names[position]!r} could be `{field}`. "
-                    "Rename or remove one."
+                    f"both {names[best]!r} and {names[at]!r} could be `{field}`. Rename one."
                 )
-        return {field: position for field, (_, position) in best.items()}
+        return positions
 
 
 def tidy(record: Located, dates: Dates) -> None:
@@ -126,4 +125,5 @@ def pick(names: Names, item: Mapping[str, Any], where: str) -> tuple[Located, li
     record = Located(where, {field: item[keys[at]] for field, at in positions.items()})
     used = positions.values()
     others = (key for at, key in enumerate(keys) if at not in used)
-    return record, [key for key in others if item[key] not in (None, "", [], {}, "memory")]
+    filled = (key for key in others if item[key] not in (None, "", [], {}))
+    return record, [key for key in filled if (key, item[key]) != ("kind", "memory")]

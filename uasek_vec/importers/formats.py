@@ -4,6 +4,7 @@ import re
 from itertools import islice
 from typing import Any
 
+from uasek_vec.errors import InvalidInputError
 from uasek_vec.importers.json_items import items
 from uasek_vec.importers.json_records import read_json
 from uasek_vec.importers.markdown import read_markdown
@@ -31,7 +32,7 @@ SUFFIXES = {
 """They decide only where the content does not, and which files of a folder are looked at."""
 
 _ITEMS_SAMPLED = 20
-_JSON_START = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+[{"\]])')
+_JSON_START = re.compile(r'\s*+(?://.*+\s*+)*+(?:\{\s*+["}]|\[\s*+[{"\]])')
 _JSON_LINE = re.compile(r'^\{"', re.MULTILINE)
 _MARKDOWN_LINE = re.compile(r"^(?:#{1,6} |[-*+•] |```|---$|===)", re.MULTILINE)
 
@@ -62,9 +63,13 @@ def detect(reading: Reading) -> str:
 
 
 def _kind_of_json(reading: Reading) -> str:
-    sample = items(reading._replace(report=Report()), lenient=True)
+    try:
+        everything = items(reading._replace(report=Report()), lenient=True)
+        sample = [item for _, item in islice(everything, _ITEMS_SAMPLED)]
+    except InvalidInputError as error:  # In a folder, it may well be some program's settings.
+        raise UnknownFormatError(str(error)) from None
     keys: list[str] = []
-    for _, item in islice(sample, _ITEMS_SAMPLED):
+    for item in sample:
         if kind := _kind_of_item(item, reading):
             return kind
         keys = keys or (list(item) if isinstance(item, dict) else [])

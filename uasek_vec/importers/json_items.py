@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from uasek_vec import limits
@@ -13,18 +14,19 @@ from uasek_vec.importers.source import Source
 Item = tuple[str, Any]
 """Where it is, and its value."""
 
-_LISTS = ("memories", "results", "records", "items", "entities", "relations", "data")
-_KEYS_OF_AN_ITEM = {"content", "memory", "text", "type"}
-_SPACE = re.compile(r"\s*")
+_LISTS = ("memories", "results", "records", "entities", "relations")
+_MAYBE_LISTS = ("items", "data", "notes")  # A memory might have one of these as a field.
+# With comments, and the fence of a block that was copied from a chat.
+_SPACE = re.compile(r"(?:\s++|(?://|```)[^\n]*+)*+")
 _DECODER = json.JSONDecoder(strict=False)  # Lets a tab be typed inside a string.
 
 
 def items(reading: Reading, *, lenient: bool = False) -> Iterator[Item]:
     """If `lenient`, a damaged line gives what it can, and is counted instead of refused."""
     source = reading.source
-    values = _lines(reading, lenient) if _is_one_a_line(source) else _document(source)
-    for where, value in values:
-        listed = _listed(value)
+    by_line = _is_one_a_line(source)
+    for where, value in _lines(reading, lenient) if by_line else _document(source):
+        listed = value if isinstance(value, list) and not by_line else _enclosed(value, reading)
         if listed is None:
             yield where, value
             continue
@@ -34,32 +36,35 @@ def items(reading: Reading, *, lenient: bool = False) -> Iterator[Item]:
                 f"{where} holds {len(listed):,} of {total:,} memories. Import the other pages too."
             )
         for number, item in enumerate(listed, start=1):
-            yield f"{where.removesuffix(', line 1')}, item {number}", item
+            place = f"{where.removesuffix(', line 1')}, item {number}"
+            yield place, {"content": item} if isinstance(item, str) else item
 
 
-def _listed(value: Any) -> list[Any] | None:
-    """The items in an array or an envelope; None for anything else."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else None
-    if not _KEYS_OF_AN_ITEM.isdisjoint(value):
+def _enclosed(value: Any, reading: Reading) -> list[Any] | None:
+    """The items in an envelope, such as `{"results": [...]}`; None for anything else."""
+    if not isinstance(value, dict) or "content" in value:
         return None
-    if isinstance(value.get("data"), dict):
+    has_text = "content" in reading.names.known(k for k in value if isinstance(value[k], str))
+    if not has_text and isinstance(value.get("data"), dict):
         value = value["data"]
-    lists = [each for key, each in value.items() if key.lower() in _LISTS and type(each) is list]
+    keys = _LISTS if has_text else _LISTS + _MAYBE_LISTS
+    lists = [each for key, each in value.items() if key.lower() in keys and type(each) is list]
     return [item for each in lists for item in each] if lists else None
 
 
 def _is_one_a_line(source: Source) -> bool:
-    first, *others = source.head.strip().split("\n")
-    if not others:  # One line of any length, or a very long first one.
-        lines = source.lines(checked=False, longest=limits.DOCUMENT_BYTES)
-        return first.startswith("{") and sum(1 for line in lines if line.strip()) > 1
+    first, *others = source.head[_skip_space(source.head, 0) :].rstrip().split("\n")
     if first.startswith("["):
         return False
-    second = next(line for line in others if line.strip())
-    return first.rstrip().endswith("}") or (
-        second.startswith("{") and not first.rstrip().endswith("[")
-    )
+    if not others:  # There is one line, or the first is long.
+        lines = filter(str.strip, source.lines(checked=False, longest=limits.DOCUMENT_BYTES))
+        return source.size <= limits.LINE_BYTES or len(list(islice(lines, 2))) > 1
+    first, second = first.rstrip(), next(filter(str.strip, others))
+    return first.endswith("}") or (second.startswith("{") and not first.endswith("["))
+
+
+def _skip_space(text: str, start: int) -> int:
+    return space.end() if (space := _SPACE.match(text, start)) else start
 
 
 def _lines(reading: Reading, lenient: bool) -> Iterator[Item]:
@@ -84,17 +89,17 @@ def _document(source: Source) -> Iterator[Item]:
 def _values(source: Source, text: str, line: int) -> Iterator[Item]:
     """Every value in `text`, which starts at `line`."""
     start = end = 0
-    while (space := _SPACE.match(text, end)) and space.end() < len(text):
-        line += text.count("\n", start, space.end())
-        start = space.end()
+    while (following := _skip_space(text, end)) < len(text):
+        line += text.count("\n", start, following)
+        start = following
         try:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             where = source.place(line + text.count("\n", start, error.pos))
-            raise InvalidInputError(
-                f"{where} is not valid JSON: {error.msg.removesuffix(' at')} "
-                f"at column {error.colno}. Correct the line, or remove it."
-            ) from None
+            problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            if text[: error.pos].rstrip().endswith(",") and text.startswith(("]", "}"), error.pos):
+                problem = f"there is a comma before the closing {text[error.pos]}"
+            raise InvalidInputError(f"{where} is not valid JSON: {problem}. Correct it.") from None
         except (RecursionError, ValueError):
             raise InvalidInputError(
                 f"{source.place(line)} is nested too deeply, or has too long a number. Remove it."

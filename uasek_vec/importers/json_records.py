@@ -10,8 +10,6 @@ from uasek_vec.memory.bulk import Located
 
 def read_json(reading: Reading) -> Iterator[Located]:
     for where, item in items(reading):
-        if isinstance(item, str) and ", item " in where:
-            item = {"content": item}
         if not isinstance(item, dict):
             raise InvalidInputError(f'{where} should be an object, such as {{"content": "..."}}.')
         record = reading.fields_of(item, where)

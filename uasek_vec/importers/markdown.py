@@ -1,6 +1,7 @@
 """Markdown: notes, agents' instruction and memory files, daily logs, and our own export."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -20,7 +21,7 @@ _SESSION = re.compile(rf"Session: ({_DAY} \d\d:\d\d(?::\d\d)?) UTC")
 _SAYS_NOTHING = re.compile(rf"(?i)|{_DAY}|{_SESSION.pattern}|[\w.]+\.md|memory")
 _SESSION_DETAIL = re.compile(r"\*\*(?:Session Key|Session ID|Source):?\*\*")
 _LINK_TO_TOPIC = re.compile(r"\[[^]\n]*\]\([^):\n]*\.md\)[^\n]*")
-_INCLUDES = re.compile(r"(?:@\S*+\s*+)+")
+_INCLUDES = re.compile(r"(?:@(?=\S*[./])\S*+\s*+)++")
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 
 
@@ -36,6 +37,7 @@ def read_markdown(reading: Reading) -> Iterator[Located]:
 
 def _notes(reading: Reading, fields: dict[str, Any], text: str) -> Iterator[Located]:
     source = reading.source
+    text = unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in text.split("\n")))
     is_topic = "name" in fields and bool(fields.keys() & {"description", "type", "metadata"})
     shared = _shared_fields(reading, _of_topic(fields) if is_topic else fields)
     title = shared.pop("title", None)

@@ -9,7 +9,6 @@ from uasek_vec.importers.reading import Reading
 from uasek_vec.memory.bulk import Located
 from uasek_vec.records import split_tags
 
-_NO_TEXT = "entry without text"
 _MEM0_PAGE = 20
 _MEM0_OWNERS = ("user_id", "agent_id", "app_id", "run_id")
 
@@ -33,6 +32,10 @@ def read_mcp_graph(reading: Reading) -> Iterator[Located]:
 def read_mem0(reading: Reading) -> Iterator[Located]:
     count = 0
     for where, item in _objects(reading):
+        if "relationship" in item:  # From its graph memory.
+            target = item.get("target") or item.get("destination")
+            words = _texts([item.get("source"), item["relationship"], target])
+            item = {"memory": " ".join(words).replace("_", " ")}
         count += 1
         payload, metadata = _object(item.pop("source_payload", None)), _object(item.get("metadata"))
         item.setdefault("memory", payload.get("data"))
@@ -41,7 +44,7 @@ def read_mem0(reading: Reading) -> Iterator[Located]:
         owners = {key.removesuffix("_id"): item.pop(key, None) for key in _MEM0_OWNERS}
         for key, value in {**owners, **metadata}.items():
             if isinstance(value, str | int | float):
-                tags.append(f"{key}:{value}")
+                tags.append(f"{key}:{str(value).strip()}")
                 metadata.pop(key, None)
         expiry = item.pop("expiration_date", None)
         item.pop("hash", None)
@@ -77,7 +80,7 @@ def _if_it_has_text(reading: Reading, record: Located) -> Iterator[Located]:
     if _texts([record.get("content")]):
         yield record
     else:
-        reading.report.skip(_NO_TEXT, record.where)
+        reading.report.skip("entry without text", record.where)
 
 
 def _object(value: Any) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 _BULLET = re.compile(r"\s*[-*+]")
-_WORD_BULLET = re.compile(r"^( *)[•◦▪‣][ \t]", re.MULTILINE)
+# As they are pasted from a word processor or a web page.
+_PASTED_MARKER = re.compile(r"^( *+)(?:[•◦▪‣][ \t\xa0]|([-*+]|#{1,6})\xa0)", re.MULTILINE)
 _LONGEST_CONTEXT = 200
 
 
@@ -34,7 +35,7 @@ def pieces(text: str) -> Iterator[Piece]:
 
     A numbered list is not cut, because its steps mean little apart.
     """
-    text = _WORD_BULLET.sub(r"\1- ", text)
+    text = _PASTED_MARKER.sub(lambda found: f"{found[1]}{found[2] or '-'} ", text)
     lines = text.split("\n")
     headings: dict[str, str] = {}
     run: list[_Block] = []

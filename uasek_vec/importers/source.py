@@ -61,6 +61,11 @@ class Source:
         with explained(f"read {self.name}"), self._open("replace") as file:
             return file.read(SAMPLE_BYTES).lstrip("\ufeff")
 
+    @cached_property
+    def size(self) -> int:
+        with explained(f"read {self.name}"):
+            return self.path.stat().st_size
+
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
@@ -83,9 +88,8 @@ class Source:
                 raise self._not_text(f"{self.name}, after line {number},") from None
 
     def text(self, most_bytes: int, advice: str) -> str:
-        with explained(f"read {self.name}"):
-            if self.path.stat().st_size > most_bytes:
-                raise InvalidInputError(f"{self.name} is over {most_bytes:,} bytes. {advice}")
+        if self.size > most_bytes:
+            raise InvalidInputError(f"{self.name} is over {most_bytes:,} bytes. {advice}")
         return "".join(self.lines(longest=most_bytes))
 
     def check(self, line: str, number: int) -> None:
@@ -112,8 +116,8 @@ def marked_encoding(start: bytes, name: str, chosen: str | None) -> str | None:
             raise UnknownFormatError(f"{name} is {what}.")
     if chosen and chosen not in ("utf-16", "utf-32"):  # Those two leave the byte order open.
         return chosen
-    # Zeros in a file that was cut short come after whole lines.
-    if b"\x00" not in start.split(b"\n\x00\x00\x00")[0][: start.find(b"\n") + 2 or None]:
+    # Only the first line counts: a log that a crash cut short may have zeros further on.
+    if b"\x00" not in start[: start.find(b"\n") + 2 if b"\n" in start else None]:
         return None
     even, odd = start[::2].count(0), start[1::2].count(0)
     if max(even, odd) > max(len(start) // 20, 4 * min(even, odd)):
