@@ -15,6 +15,7 @@ from uasek_vec.search.passages import PASSAGE_BYTES, passage_spans
 from uasek_vec.tokens import clip_to_tokens, estimate_tokens, fits_in
 
 # The most of the budget that each may take, so that none crowds out the rest.
+_FURTHER_CONFLICTS_SHARE = 1 / 3  # After the first, which may take any.
 _OTHER_CONFLICTS_SHARE = 1 / 4
 _TASKS_SHARE = 1 / 3
 _ONE_CORE_SHARE = 1 / 2
@@ -75,7 +76,8 @@ class Packer:
         self._text = PackText(tokens, totals)
 
     def pack(self) -> ContextPack:
-        self._add_conflicts(self._material.conflicts, leaving=0)
+        self._add_conflicts(self._material.conflicts[:1], leaving=0)
+        self._add_conflicts(self._material.conflicts[1:], self._all_but(_FURTHER_CONFLICTS_SHARE))
         leaving = self._all_but(_TASKS_SHARE)
         for task in self._material.tasks:
             self._left_out["tasks"] += not self._text.add("tasks", task_entry(task), leaving)

@@ -1,0 +1,246 @@
+import codecs
+import json
+import os
+import subprocess
+import tomllib
+
+import anyio
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcp import Client as Host
+from mcp import StdioServerParameters
+
+from tests.agents.test_hooks import PORT, QUESTION
+from tests.conftest import snapshot
+from uasek_vec import InvalidInputError, MemoryStore, NotFoundError
+from uasek_vec.app.connect import check_hosts, configure, jsonc
+from uasek_vec.app.connect.hosts import HOSTS
+
+JSON_FILES = {
+    "comments": """\
+// Team settings
+{
+    "theme": "dark", /* keep */
+    "mcpServers": {
+        // The docs server
+        "docs": {"url": "https://example.com//mcp", "note": "Zoë } ]"} // do not remove
+    }
+}
+""",
+    "trailing commas": '{\n\t"mcpServers": {\n\t\t"docs": {"command": "d",},\n\t},\n}',
+    "one line": '{"theme":"dark","mcpServers":{"docs":{"command":"d"}}}',
+    "no servers": '{\n  "theme": "dark" // why\n}\n',
+    "only a comment inside": '{\n  "mcpServers": {\n    // none yet\n  }\n}\n',
+}
+TOML_FILES = {
+    "comments": """\
+# Team settings
+model = "big" # keep
+
+[mcp_servers.docs]
+command = 'C:\\docs.exe'
+
+# About the next table
+[profiles.fast]
+model = "small"
+""",
+    "no servers": 'model = "big"\n',
+    "inline": 'mcp_servers = {docs = {command = "d"}}\n',
+    "dotted": 'mcp_servers.docs.command = "d"\nmodel = "big"\n',
+    "bare parent": '[mcp_servers]\n# Ours\ndocs = {command = "d"}\n',
+}
+ENCODINGS = {
+    "plain": lambda text: text.encode(),
+    "Notepad": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+}
+
+
+def write(root, name, data):
+    path = root / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return path
+
+
+def servers(root, host):
+    data = (root / HOSTS[host].file).read_bytes()
+    text = data.decode(json.detect_encoding(data))
+    return (tomllib.loads if host == "codex" else jsonc.read)(text)[HOSTS[host].servers]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_new_project_is_connected_once_and_left_as_it_was_found(root, host):
+    assert {file.action for file in configure(root, host, dry_run=True).files} == {"created"}
+    assert list(root.iterdir()) == []
+    configure(root, host, sub=True)
+    connected = snapshot(root)
+    assert servers(root, host)["uasek-vec"]["args"] == ["--root", str(root), "mcp"]
+    assert servers(root, host)["uasek-vec-sub"]["args"][2:] == ["--role", "sub", "mcp"]
+    assert [result[:2] for result in check_hosts(root)] == [(host, True)]
+    assert {file.action for file in configure(root, host).files} == {"unchanged"}
+    configure(root, host, remove=True, dry_run=True)
+    assert snapshot(root) == connected
+    configure(root, host, remove=True)
+    configure(root, host, remove=True)
+    assert list(root.iterdir()) == []
+
+
+@pytest.mark.parametrize("encode", ENCODINGS.values(), ids=ENCODINGS)
+@pytest.mark.parametrize(
+    ("host", "text"),
+    [pytest.param("gemini", text, id=f"JSON, {name}") for name, text in JSON_FILES.items()]
+    + [pytest.param("codex", text, id=f"TOML, {name}") for name, text in TOML_FILES.items()],
+)
+def test_everything_else_in_the_file_is_kept(root, host, text, encode):
+    path = write(root, HOSTS[host].file, encode(text))
+    configure(root, host, sub=True)
+    assert {"uasek-vec", "uasek-vec-sub"} <= servers(root, host).keys()
+    assert ("docs" in servers(root, host)) == ("docs" in text)
+    added = iter(path.read_bytes())
+    assert all(byte in added for byte in encode(text))
+    assert configure(root, host).files[0].action == "unchanged"
+    configure(root, host, remove=True)
+    # tomlkit leaves a space at the end of an inline table.
+    assert path.read_bytes() in (encode(text), encode(text.replace('"d"}}\n', '"d"} }\n')))
+
+
+@pytest.mark.parametrize("text", ["", " \n", "// Nothing yet", "{}", '{"mcpServers": null}'])
+def test_a_file_with_nothing_in_it_yet(root, text):
+    path = write(root, ".cursor/mcp.json", text)
+    configure(root, "cursor")
+    assert list(servers(root, "cursor")) == ["uasek-vec"]
+    assert ("Nothing yet" in path.read_text()) == ("Nothing yet" in text)
+
+
+def test_an_entry_is_brought_up_to_date_and_keeps_the_users_own_settings(root):
+    path = write(
+        root,
+        ".codex/config.toml",
+        '[mcp_servers."uasek-vec"]\ncommand = "/gone/memory"\ntool_timeout_sec = 9 # mine\n\n'
+        '[mcp_servers."uasek-vec".env]\nTZ = "UTC"\n\n'
+        "# About the next table\n[tui]\nmouse = true\n",
+    )
+    assert "/gone/memory" in check_hosts(root)[0][2]
+    configure(root, "codex")
+    entry = servers(root, "codex")["uasek-vec"]
+    assert (entry["tool_timeout_sec"], entry["env"]["TZ"]) == (9, "UTC")
+    assert "# mine" in path.read_text()
+    assert check_hosts(root)[0][1]
+    configure(root, "codex", remove=True)
+    assert path.read_text().strip() == "# About the next table\n[tui]\nmouse = true"
+
+
+def test_the_users_hooks_are_kept_and_ours_are_not_doubled(root):
+    theirs = {"type": "command", "command": "other-tool memory hook prompt"}
+    stale = {"type": "command", "command": "/old/bin/memory hook prompt", "timeout": 5}
+    groups = [{"hooks": [theirs, stale]}, {"hooks": [stale]}]
+    path = write(root, ".claude/settings.json", json.dumps({"hooks": {"UserPromptSubmit": groups}}))
+    configure(root, "claude-code")
+    (group,) = json.loads(path.read_text())["hooks"]["UserPromptSubmit"]
+    assert group["hooks"][0] == theirs
+    assert str(root) in group["hooks"][1]["command"]
+    configure(root, "claude-code", remove=True)
+    assert json.loads(path.read_text()) == {"hooks": {"UserPromptSubmit": [{"hooks": [theirs]}]}}
+
+
+@pytest.mark.parametrize(
+    ("data", "told"),
+    [
+        (b'{\n"hooks": {,}}', "line 2"),
+        (b'{"a": 1} {"b": 2}', "Extra data"),
+        (b'{"a": 1 /* never closed', "Expecting"),
+        (b"[]", "should be a table"),
+        (b'{"hooks": {"SessionStart": {}}}', "`hooks.SessionStart` should be a list"),
+        (b'{"name": "Zo\xeb"}', "not UTF-8"),
+        (b"[" * 50_000, "nested too deeply"),
+        (b" " * 2_000_000, "1,000,000 bytes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_one_unusable_file_means_that_none_is_changed(root, data, told):
+    path = write(root, ".claude/settings.json", data)
+    with pytest.raises(InvalidInputError, match=told):
+        configure(root, "claude-code")
+    assert snapshot(root) == {path: data}
+    assert check_hosts(root) == []
+
+
+def test_a_mistyped_root_is_not_created(tmp_path):
+    with pytest.raises(NotFoundError, match="--root"):
+        configure(tmp_path / "typo", "cursor")
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_settings_are_carried_but_secrets_only_by_name(root, host, monkeypatch, tmp_path):
+    monkeypatch.setenv("UASEK_MODELS", str(tmp_path))
+    monkeypatch.setenv("UASEK_CHROMA_URL", "https://me:hunter2@chroma.invalid")
+    monkeypatch.setenv("UASEK_CHROMA_TOKEN", "hunter2")
+    configure(root, host)
+    assert servers(root, host)["uasek-vec"]["env"]["UASEK_MODELS"] == str(tmp_path)
+    written = b"".join(snapshot(root).values())
+    assert b"UASEK_CHROMA_TOKEN" in written
+    assert b"hunter2" not in written
+
+
+def test_a_moved_project_is_noticed(root):
+    configure(root, "gemini")
+    ((_, is_well, message),) = check_hosts(root.rename(root.with_name("moved")))
+    assert not is_well
+    assert "memory connect gemini" in message
+
+
+def test_what_is_written_runs_from_anywhere_with_a_bare_environment(tmp_path):
+    root = tmp_path / "Zoë's $notes 記憶"
+    with MemoryStore(root) as store:
+        store.save(PORT)
+    configure(root, "claude-code")
+    entry = servers(root, "claude-code")["uasek-vec"]
+    del entry["type"]
+    entry["env"]["HOME"] = str(tmp_path)
+
+    async def search():
+        async with Host(StdioServerParameters(**entry, cwd=tmp_path)) as host:
+            return await host.call_tool("memory_search", {"query": QUESTION})
+
+    assert PORT in anyio.run(search).content[0].text
+    hooks = json.loads((root / ".claude/settings.json").read_bytes())["hooks"]
+    answer = subprocess.check_output(
+        hooks["UserPromptSubmit"][0]["hooks"][0]["command"],
+        input=json.dumps({"prompt": QUESTION}),
+        env={**os.environ, "PATH": ""},
+        shell=True,
+        text=True,
+        cwd=tmp_path,
+    )
+    assert PORT in answer
+
+
+def test_the_command(memory, root):
+    assert "+" in memory("connect", "cursor", "--dry-run").stdout
+    assert "Created" in memory("connect", "cursor", "--sub-agent").stdout
+    reply = memory.json("connect", "cursor", "--sub-agent", "--remove")
+    assert reply["files"][0]["action"] == "updated"
+    assert list(servers(root, "cursor")) == ["uasek-vec"]
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text('a/*"\\,}'),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/"), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(
+    st.dictionaries(st.text("ab", min_size=1), VALUES, min_size=1),
+    st.sampled_from(["", " ", "\n", " // c\n", "/* c */", "\n/* c */ "]),
+    VALUES,
+)
+def test_json_edits_mean_what_they_should_wherever_the_comments_are(data, gap, value):
+    members = (f"{gap}{json.dumps(k)}{gap}:{gap}{json.dumps(v)}{gap}" for k, v in data.items())
+    text = "{" + ",".join(members) + "}"
+    assert jsonc.read(jsonc.put(text, ("new", 0), value)) == {**data, "new": [value]}
+    for key in data:
+        assert jsonc.read(jsonc.put(text, (key,), value)) == {**data, key: value}
+        assert jsonc.read(jsonc.remove(text, (key,))) == {k: v for k, v in data.items() if k != key}
