@@ -23,12 +23,13 @@ from uasek_vec.storage.migrations import (
 BUSY_SECONDS = 120
 PAGE_BYTES = 4096
 BACKUPS_FOLDER = "backups"
-UNWRITABLE = (
+_UNWRITABLE = (
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
 )
+CANNOT_WRITE_NOW = (sqlite3.SQLITE_BUSY, *_UNWRITABLE)
 
 _PRAGMAS = (
     "foreign_keys = ON",
@@ -148,7 +149,8 @@ def open_file(path: Path) -> sqlite3.Connection:
     """Open an existing store, after migrating it if it is older than this version."""
     connection = _connect_file(path)
     try:
-        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        if application != APPLICATION_ID or schema_version(connection) < 1:
             raise damaged(path, "it holds no memory store")
         if schema_version(connection) < len(MIGRATIONS):
             _migrate(connection, path)
@@ -216,7 +218,7 @@ def _connect_file(path: Path) -> sqlite3.Connection:
     try:
         return _connect(f"{path.as_uri()}?mode=rw", sqlite3.Connection)
     except sqlite3.Error as error:
-        if primary_code(error) not in UNWRITABLE or _size(log_of(path)):
+        if primary_code(error) not in _UNWRITABLE or _size(log_of(path)):
             raise
         # No log can be made here and none is waiting, so the file alone is the whole store.
         snapshot = _connect(f"{path.as_uri()}?immutable=1", Snapshot)

@@ -13,7 +13,6 @@ from uasek_vec.storage import connections
 
 _OPTIONAL_WRITE_SECONDS = 0.25
 _RECEIPTS_KEPT = 100
-_CANNOT_WRITE_NOW = (sqlite3.SQLITE_BUSY, *connections.UNWRITABLE)
 
 
 class Database:
@@ -127,7 +126,7 @@ class Database:
         except sqlite3.OperationalError as error:
             # A full disk can roll back the enclosing write too, which must not pass unnoticed.
             lost_more = nested and not self.connection.in_transaction
-            if lost_more or connections.primary_code(error) not in _CANNOT_WRITE_NOW:
+            if lost_more or connections.primary_code(error) not in connections.CANNOT_WRITE_NOW:
                 raise
             return False
         return True

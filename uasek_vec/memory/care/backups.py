@@ -14,12 +14,12 @@ from uasek_vec.files import PRIVATE_FOLDER
 from uasek_vec.memory.bulk import update_index
 from uasek_vec.memory.care.compaction import UNSCRUBBED, rewrite
 from uasek_vec.memory.care.purging import erase, purged_ids
-from uasek_vec.memory.care.soundness import require_sound
 from uasek_vec.memory.project_items import drop_project_items
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.progress import OnProgress
 from uasek_vec.storage import connections
 from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.soundness import require_sound
 
 
 class Backup(BaseModel):
@@ -49,7 +49,7 @@ def back_up(workspace: Workspace, target: Path | None, label: str = "backup") ->
     target = target / usual.name if target and target.is_dir() else target or usual
     if target.exists():
         raise RefusedError(f"{target} exists, and a backup overwrites nothing. Give a new name.")
-    require_sound(workspace)  # Or a repair would later rely on a copy of the damage.
+    require_sound(workspace.db.path)  # Or a repair would later rely on a copy of the damage.
     with connections.explaining_errors(target):
         connections.copy_database(workspace.db.connection, target)
     return _described(target)
@@ -114,7 +114,7 @@ def _load(source: Path, draft: Workspace) -> None:
     if connections.log_of(source).exists():  # It was copied by hand from a store in use.
         shutil.copyfile(connections.log_of(source), connections.log_of(draft.db.path))
     try:
-        require_sound(draft)
+        require_sound(draft.db.path)
     except connections.DamagedError:
         raise InvalidInputError(
             f"{source} is damaged, or is not a backup, so nothing was changed. Choose another; "

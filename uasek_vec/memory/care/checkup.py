@@ -15,12 +15,12 @@ from uasek_vec.inference.prepare import model_status, needed_models
 from uasek_vec.memory.bulk import save_all
 from uasek_vec.memory.care import compaction
 from uasek_vec.memory.care.recovery import recover
-from uasek_vec.memory.care.soundness import damage_in, require_sound
 from uasek_vec.memory.searching import find_hits
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.progress import OnProgress
 from uasek_vec.storage import connections
 from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.soundness import diagnosing, require_sound
 
 _REPAIR = "Run `memory doctor --repair`."
 _PROBE = "The spare key is under the blue flowerpot."
@@ -55,7 +55,7 @@ def check(workspace: Workspace, progress: OnProgress) -> Checkup:
             checks.append(Check(name=name, ok=False, message="Not tried without the database."))
             continue
         try:
-            with explained(f"check the {name}"), connections.explaining_errors(workspace.db.path):
+            with explained(f"check the {name}"), diagnosing(workspace.db.path):
                 checks.append(Check(name=name, ok=True, message=step()))
         except UasekError as error:
             checks.append(Check(name=name, ok=False, message=str(error)))
@@ -66,7 +66,9 @@ def repair(workspace: Workspace, progress: OnProgress) -> Checkup:
     repairs = []
     if workspace.folder.is_dir():
         with FileLock(workspace.folder / ".repair.lock", mode=PRIVATE_FILE):
-            if damage_in(workspace):
+            try:
+                require_sound(workspace.db.path)
+            except connections.DamagedError:
                 repairs += recover(workspace, progress)
         if not _is_private(workspace):
             connections.keep_private(workspace.folder)
@@ -81,7 +83,7 @@ def repair(workspace: Workspace, progress: OnProgress) -> Checkup:
 
 
 def _database(workspace: Workspace) -> str:
-    require_sound(workspace)
+    require_sound(workspace.db.path)
     backups = connections.backups(workspace.db.path)
     if workspace.db.meta(compaction.UNSCRUBBED):
         raise StorageError(f"A purge was interrupted, and has left traces on the disk. {_REPAIR}")

@@ -4,7 +4,8 @@ import io
 import shutil
 import sqlite3
 import sys
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,12 +60,22 @@ def recover(workspace: Workspace, progress: OnProgress) -> list[str]:
 def _hold_writers_and_count(database: Database) -> dict[str, int]:
     """How many rows each table should have, as far as SQLite can still tell."""
     counts = {}
-    with suppress(connections.DamagedError), connections.explaining_errors(database.path):
+    with _despite_damage():
         database.execute("BEGIN IMMEDIATE")
         for table in RECORDS:
-            with suppress(sqlite3.DatabaseError):
+            with _despite_damage():
                 counts[table] = database.value(f"SELECT count(*) FROM {table}")
     return counts
+
+
+@contextmanager
+def _despite_damage() -> Iterator[None]:
+    try:
+        with suppress(connections.DamagedError, UnicodeDecodeError):
+            yield
+    except sqlite3.DatabaseError as error:
+        if connections.primary_code(error) in connections.CANNOT_WRITE_NOW:
+            raise
 
 
 def _open_with_log(path: Path, held: ExitStack) -> list[BinaryIO]:
