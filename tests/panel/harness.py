@@ -1,0 +1,37 @@
+"""A served panel, and a real Chromium to look at it."""
+
+import shutil
+import threading
+from contextlib import closing, contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from uasek_vec.app.client import Client
+from uasek_vec.app.panel.server import Panel
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+
+
+@contextmanager
+def serving(root, role="main"):
+    with closing(Client(root, role)) as client:
+        panel = Panel(client)
+        thread = threading.Thread(target=panel.serve)
+        thread.start()
+        try:
+            yield panel
+        finally:
+            panel.stop()
+            thread.join()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
+        )
+        with closing(browser):
+            yield browser

@@ -1,0 +1,1 @@
+"""The Memory Panel: a local web page over the store's operations."""

@@ -1,0 +1,116 @@
+// The right column: one memory's text, why it ranks where it does, its decay and its history.
+
+import { change } from "./actions.js";
+import { call, coalesced } from "./api.js";
+import { decayPlot } from "./decay.js";
+import { byId, draw, h } from "./dom.js";
+import { openEditor } from "./editor.js";
+import { byline, capitalised, counted, empty, failure, icon, meter, when } from "./parts.js";
+import { href, memoryHref, route } from "./route.js";
+
+const EDITABLE = ["content", "title", "tags", "store", "source", "importance"];
+
+const pane = byId("detail");
+let hits = [];
+
+/** Without `latestHits`, those of the last call still stand. */
+export function showDetail(latestHits = hits) {
+  hits = latestHits;
+  return load();
+}
+
+const load = coalesced(async () => {
+  const { id } = route();
+  if (pane.dataset.id !== (id ?? "")) pane.scrollTop = 0;
+  pane.dataset.id = id ?? "";
+  if (!id) {
+    const advice = "Its text, history and decay appear here.";
+    return draw(pane, null, () => empty("all", "Choose a memory", advice));
+  }
+  try {
+    const { memory, versions, decay } = await call("detail", { id });
+    const rank = hits.findIndex((hit) => hit.memory.id === id);
+    const ranking = rank >= 0 && figures(hits[rank]);
+    draw(pane, [memory, rank, ranking, hits[rank]?.passage, route()], () => [
+      toolbar(memory),
+      memory.archived_at && archiveNote(memory),
+      h("h2", { dir: "auto" }, memory.title),
+      byline(memory,
+        h("span", {}, `importance ${memory.importance}`),
+        h("span", {}, counted(memory.access_count, "use")),
+        h("code", {}, memory.id)),
+      h("div.text", { dir: "auto" }, withPassage(memory.content, hits[rank]?.passage)),
+      h("div.tags", {}, memory.tags.map(tagLink)),
+      ranking && section(`Why it ranks #${rank + 1}`, factorList(ranking)),
+      section("Decay", decayPlot(memory, decay)),
+      section("History", history([...versions, memory])),
+    ]);
+  } catch (error) {
+    draw(pane, [error.message, route()], () => [backLink(), failure(error.message)]);
+  }
+});
+
+const section = (heading, body) => h("section", {}, h("h3", {}, heading), body);
+const tagLink = (tag) => h("a", { href: href({ tag: tag.toLowerCase() }) }, `#${tag}`);
+const backLink = () => h("a.back", { href: href({ ...route(), id: null }) }, icon("back"), "Back");
+
+function toolbar(memory) {
+  if (memory.kind !== "memory") {
+    return h("div.toolbar", {}, backLink(),
+      h("span.muted", {}, "Part of the project's state: change it with `uasek-vec`."));
+  }
+  const { id, store } = memory;
+  const button = (key, symbol, label, onclick) =>
+    h("button", { "data-key": key, onclick }, icon(symbol), label);
+  return h("div.toolbar", {},
+    backLink(),
+    button("edit", "edit", "Edit", () => openEditor(memory)),
+    store !== "vault" && button("vault", "vault", "Move to vault", () =>
+      change("edit", { id, store: "vault" }, "Moved to the vault.", ["edit", { id, store }])),
+    memory.archived_at
+      ? button("shelve", "restore", "Restore", () => change("restore", { id }, "Restored."))
+      : button("shelve", "archive", "Archive", () =>
+        change("forget", { id }, "Archived.", ["restore", { id }])));
+}
+
+function archiveNote({ archived_at, archive_reason, replaced_by }) {
+  return h("p.notice", {},
+    "Archived on ", when(archived_at), ". ", archive_reason, " ",
+    replaced_by && h("a", { href: memoryHref(replaced_by) }, "See what replaced it"));
+}
+
+function withPassage(content, passage) {
+  const start = passage && passage.trim() !== content.trim() ? content.indexOf(passage) : -1;
+  if (start < 0) return content;
+  return [content.slice(0, start), h("mark", {}, passage), content.slice(start + passage.length)];
+}
+
+/** A hit's score, then whatever went into it, rounded as they are shown. */
+function figures({ score, relevance, decay, factors }) {
+  const all = Object.entries({ score, relevance, ...factors, decay });
+  return all.map(([name, value]) => [name, value.toFixed(2)]);
+}
+
+function factorList(ranking) {
+  return h("dl.factors", {}, ranking.map(([name, value]) =>
+    h("div", {}, h("dt", {}, capitalised(name)), h("dd", {}, meter(value), value))));
+}
+
+function history(versions) {
+  const steps = versions.map((version, place) =>
+    h("li", {},
+      h("details", {},
+        h("summary", { "data-key": `version ${place}` },
+          h("span", {}, place ? difference(versions[place - 1], version) : "Saved"),
+          when(version.updated_at, { withTime: true })),
+        h("strong", {}, version.title),
+        h("div.text", { dir: "auto" }, version.content))));
+  return h("ol.history", { reversed: true }, steps.reverse());
+}
+
+function difference(before, after) {
+  if (before.archived_at !== after.archived_at) return after.archived_at ? "Archived" : "Restored";
+  const changed = EDITABLE.filter((field) => String(before[field]) !== String(after[field]));
+  if (String(changed) === "store") return `Moved from ${before.store} to ${after.store}`;
+  return `Changed ${changed.join(", ")}`;
+}
