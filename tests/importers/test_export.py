@@ -70,7 +70,7 @@ def test_an_earlier_export_is_replaced_but_not_by_nothing(filled, tmp_path, form
 def test_other_files_are_left_alone(filled, write, format, target):
     folder = write('{"content": "Written by hand"}\n', "notes.jsonl").parent
     before = snapshot(folder)
-    with pytest.raises(RefusedError, match="not replaced"):
+    with pytest.raises(RefusedError, match=r"Name a (new|file)"):
         export_path(filled, folder / target, format=format)
     assert snapshot(folder) == before
 

@@ -41,6 +41,13 @@ def test_markdown_as_people_save_it(store, write, saved):
     assert (again.added, again.already_there) == (0, 5)
 
 
+def test_no_heading_is_lost_in_silence(store, write):
+    notes = "Two lines\nof prose\n---\n## Empty\n## Full\n- Text\n### Last\n"
+    result = import_path(store, write(notes), dry_run=True)
+    assert [each["content"][:10] for each in result.preview] == ["Two lines\n", "Full: Text"]
+    assert skipped(result) == {"heading or bullet with nothing under it": 2}
+
+
 def test_front_matter_applies_to_the_whole_file(preview):
     note = "---\ntitle: Garden\ntags: [home, no]\ndate: 2025-05-01T08:00:00Z\n---\n- Mint\n- Sage\n"
     assert [(m["content"], m["tags"], m["created_at"]) for m in preview(note)] == [

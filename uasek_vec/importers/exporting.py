@@ -82,6 +82,8 @@ def _is_taken(destination: Path, format: str) -> bool:
     """Whether an export with memories in it is there. Anything else that is there is refused."""
     if not destination.exists():
         return False
+    if format == "jsonl" and destination.is_dir():
+        raise RefusedError(f"{destination} is a folder. Name a file, or add --format markdown.")
     if format == "markdown" and destination.is_dir():
         if Path.cwd().is_relative_to(destination):
             raise RefusedError(f"You are inside {destination}. Name a new folder to export to.")

@@ -22,16 +22,18 @@ _SAYS_NOTHING = re.compile(rf"(?i)|{_DAY}|{_SESSION.pattern}|[\w.]+\.md|memory")
 _SESSION_DETAIL = re.compile(r"\*\*(?:Session Key|Session ID|Source):?\*\*")
 _LINK_TO_TOPIC = re.compile(r"\[[^]\n]*\]\([^):\n]*\.md\)[^\n]*")
 _INCLUDES = re.compile(r"(?:@(?=\S*[./])\S*+\s*+)++")
+_OUR_INDEX = re.compile(rf"\s*---\s*{front_matter.MARK}: \"?index")
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 
 
 def read_markdown(reading: Reading) -> Iterator[Located]:
     source = reading.source
+    if _OUR_INDEX.match(source.head):  # It only links to the pages, and can be over the limit.
+        return
     fields, text = front_matter.split(source.text(limits.LINE_BYTES, "Split it into several."))
-    mark = fields.pop(front_matter.MARK, None)
-    if mark == "memory":
+    if fields.pop(front_matter.MARK, None) == "memory":
         yield reading.fields_of({**fields, "content": front_matter.content_of(text)}, source.name)
-    elif mark != "index":
+    else:
         yield from _notes(reading, fields, text)
 
 
@@ -84,7 +86,7 @@ def _shared_fields(reading: Reading, fields: dict[str, Any]) -> dict[str, Any]:
 
 def _reason_to_skip(piece: Piece, label: str) -> str | None:
     if not piece.text:
-        return "empty bullet"
+        return "heading or bullet with nothing under it"
     if _INCLUDES.fullmatch(piece.text):
         return "@include of another file, which is not followed"
     if label.lower().endswith("memory.md") and _LINK_TO_TOPIC.fullmatch(piece.text):

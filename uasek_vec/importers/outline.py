@@ -30,10 +30,14 @@ class _Block(NamedTuple):
     heading: str
 
 
+_END = _Block("hr", 0, 0, "")
+
+
 def pieces(text: str) -> Iterator[Piece]:
     """Each bullet, with all that is nested in it; and each run of other text under a heading.
 
-    A numbered list is not cut, because its steps mean little apart.
+    A numbered list is not cut, because its steps mean little apart. A heading with nothing
+    under it gives an empty piece.
     """
     text = _PASTED_MARKER.sub(lambda found: f"{found[1]}{found[2] or '-'} ", text)
     lines = text.split("\n")
@@ -44,7 +48,7 @@ def pieces(text: str) -> Iterator[Piece]:
     def text_of(first: _Block, last: _Block) -> str:
         return "\n".join(lines[first.start : last.end])
 
-    for block in [*_blocks(text), _Block("hr", 0, 0, "")]:
+    for block, following in pairwise([*_blocks(text), _END, _END]):
         if block.kind != "li":
             lead_in = []
         elif run and run[-1].kind == "p" and _leads_in(last := text_of(run[-1], run[-1]).strip()):
@@ -62,7 +66,9 @@ def pieces(text: str) -> Iterator[Piece]:
             yield Piece(block.start + 1, [*headings.values(), *lead_in], item)
         elif block.kind != "hr":
             headings = {level: name for level, name in headings.items() if level < block.kind}
-            headings[block.kind] = block.heading[:_LONGEST_CONTEXT]
+            headings[block.kind] = block.heading
+            if following is _END or "h1" <= following.kind <= block.kind:
+                yield Piece(block.start + 1, [], "")
 
 
 def _leads_in(paragraph: str) -> bool:
@@ -84,7 +90,11 @@ def _blocks(text: str) -> Iterator[_Block]:
             content = token.content.strip()
             is_comment = token.type == "html_block" and re.fullmatch("(?s)<!--.*-->", content)
             heading = following.content if following and token.type == "heading_open" else ""
-            yield _Block("hr" if is_comment else token.tag, start, end, heading)
+            # A paragraph with a rule right under it is a heading only by accident.
+            is_prose = "\n" in heading or len(heading) > _LONGEST_CONTEXT
+            yield _Block(
+                "hr" if is_comment else "p" if is_prose else token.tag, start, end, heading
+            )
 
 
 @cache

@@ -66,15 +66,17 @@ def read_table(reading: Reading) -> Iterator[Located]:
         columns = reading.names.match(tuple(names))
     except InvalidInputError as error:
         raise InvalidInputError(f"{where}: {error}") from None
-    unused = sorted(set(range(len(names))) - set(columns.values()))
+    used = set(columns.values())
     for where, cells in rows:
         if any(cells[len(names) :]):
             raise InvalidInputError(
                 f"{where} has {len(cells)} cells, but the header has {len(names)}. Put quotes "
                 "around text that holds the delimiter, or name another with --delimiter."
             )
-        cells += [""] * (len(names) - len(cells))
-        record = Located(where, {field: cells[at] for field, at in columns.items() if cells[at]})
+        filled = {at: cell for at, cell in enumerate(cells) if cell}
+        record = Located(
+            where, {field: filled[at] for field, at in columns.items() if at in filled}
+        )
         if cells == names:
             report.skip("repeated header", where)
         elif _TOTAL.fullmatch("".join(cells)) and len(names) > 1:
@@ -82,8 +84,7 @@ def read_table(reading: Reading) -> Iterator[Located]:
         elif "content" not in record:
             report.skip("row without content", where)
         else:
-            filled = (at for at in unused if cells[at])
-            report.ignore(names[at] or f"column {at + 1}" for at in filled)
+            report.ignore(names[at] or f"column {at + 1}" for at in filled if at not in used)
             if "tags" in record:
                 record["tags"] = tags_in_cell(record["tags"])
             yield record

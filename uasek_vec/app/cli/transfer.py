@@ -26,7 +26,7 @@ _FORMATS = "json, csv, markdown, mcp-memory, mem0, mcp-memory-service or claude-
 
 def import_memories(
     ctx: typer.Context,
-    path: Annotated[str, typer.Argument(help="A file, a folder, or - for standard input.")],
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder, or - for stdin.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Preview, and save nothing.")] = False,
     id_prefix: Annotated[str, typer.Option(help="Put this before every imported id.")] = "",
     store: Annotated[str | None, typer.Option(help="For memories that name no store.")] = None,
