@@ -55,6 +55,15 @@ def address(root: Path, settings: Settings) -> Path:
     return folder / f"{zlib.crc32(identity(root, settings).encode()):08x}.sock"
 
 
+def resident_process(root: Path, settings: Settings) -> int | None:
+    """The process id of the store's resident, if one is running."""
+    path = address(root, settings)
+    if connection := _try_connect(path):
+        connection.close()
+        return int(path.with_suffix(".lock").read_text())
+    return None
+
+
 def ask(root: Path, settings: Settings, message: dict[str, Any]) -> dict[str, Any]:
     """The operation's result. Its own errors are raised here just as they were there."""
     was_sent = False

@@ -1,0 +1,1 @@
+"""Benchmarks. `make bench` runs them; docs/benchmarks.md has the method and the figures."""

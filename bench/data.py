@@ -1,0 +1,108 @@
+"""The benchmark data, and scoring against it."""
+
+import json
+import os
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+DATA = Path(os.environ.get("UASEK_BENCH_DATA") or Path(__file__).parents[2] / "shared" / "data")
+NOTES = Path(__file__).parent / "notes"
+LANGUAGES = ("en", "es", "zh")
+
+Record = dict[str, Any]
+
+
+class Corpus(NamedTuple):
+    """Memories that get a store of their own, and the queries that are put to it, by suite."""
+
+    name: str
+    memories: list[Record]
+    suites: dict[str, list[Record]]
+
+
+def read(path: Path) -> list[Record]:
+    if not path.exists():
+        raise SystemExit(f"{path} is missing. Set UASEK_BENCH_DATA to the benchmark data's folder.")
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def locomo() -> list[Corpus]:
+    files = sorted((DATA / "locomo").glob("*.memories.jsonl")) or [DATA / "locomo"]
+    return [
+        Corpus(
+            f"locomo-{file.name.split('.')[0]}",
+            read(file),
+            {"LoCoMo": read(file.with_name(file.name.replace("memories", "queries")))},
+        )
+        for file in files
+    ]
+
+
+def xquad() -> list[Corpus]:
+    """The text in each language, with the questions in all three."""
+    questions = {each: read(DATA / "xquad" / f"{each}.queries.jsonl") for each in LANGUAGES}
+    return [
+        Corpus(
+            f"xquad-{text}",
+            read(DATA / "xquad" / f"{text}.memories.jsonl"),
+            {f"XQuAD {asked}→{text}": questions[asked] for asked in LANGUAGES},
+        )
+        for text in LANGUAGES
+    ]
+
+
+def notes() -> list[Corpus]:
+    queries = read(NOTES / "notes.queries.jsonl")
+    return [Corpus("notes", read(NOTES / "notes.memories.jsonl"), {"Notes": queries})]
+
+
+def many_memories(count: int) -> Iterator[Record]:
+    """LoCoMo's turns, then more made of the halves of two turns each, so that all differ.
+
+    One in ten is tagged `tenth` and one in a hundred `hundredth`, for searches with filters.
+    """
+    turns = [(corpus.name, memory) for corpus in locomo() for memory in corpus.memories]
+    shuffler = random.Random(0)
+    for number in range(count):
+        copy, position = divmod(number, len(turns))
+        conversation, memory = turns[position]
+        words = memory["content"].split(" ")
+        if copy:
+            other = shuffler.choice(turns)[1]["content"].split(" ")[1:]
+            half = (len(words) + 1) // 2
+            words = [*words[:half], *other[len(other) // 2 :], f"({copy})"]
+        created = datetime.fromisoformat(memory["created_at"]) - timedelta(days=copy)
+        tags = [tag for tag, every in (("tenth", 10), ("hundredth", 100)) if number % every == 0]
+        yield {
+            "id": f"m{number}",
+            "content": " ".join(words),
+            "store": "episodic",
+            "source": f"{conversation}-{memory['source']}-{copy}",
+            "created_at": created.isoformat(),
+            "tags": tags,
+        }
+
+
+def timing_queries(count: int) -> list[str]:
+    """LoCoMo's questions in a fixed, mixed order."""
+    queries = [each["query"] for corpus in locomo() for each in corpus.suites["LoCoMo"]]
+    return random.Random(0).sample(sorted(set(queries)), count)
+
+
+def recall(found: Sequence[str], query: Record, k: int) -> float:
+    """The percentage of the query's relevant ids that are among the first k found."""
+    return 100 * len(set(found[:k]) & set(query["relevant"])) / len(query["relevant"])
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        cells = (f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def label(system: str, mode: str) -> str:
+    return system if mode == "default" else f"{system}, {mode}"

@@ -1,0 +1,107 @@
+"""Measuring one system, in a process of its own: `python -m bench.measure TASK SYSTEM FOLDER`."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bench import data
+from bench.systems import BASELINE_MODEL, SYSTEMS
+
+MEMORIES = 10_000
+_WARM_UP, _TIMED = 30, 300
+# Questions in each language, and two of the crossings. `bench.quality` has all nine.
+PEER_SUITES = (
+    "LoCoMo",
+    "Notes",
+    *(f"XQuAD {each}→{each}" for each in data.LANGUAGES),
+    "XQuAD en→zh",
+)
+
+
+def in_own_process(
+    task: str, system: str, folder: Path, python: Path | str = sys.executable, **environment: str
+) -> Any:
+    folder.mkdir(parents=True, exist_ok=True)
+    done = subprocess.run(
+        [python, "-m", "bench.measure", task, system, folder],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | environment,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if done.returncode:
+        raise SystemExit(f"Measuring {system} failed:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def download_baseline() -> None:
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(BASELINE_MODEL, device="cpu")
+
+
+def latencies(search: Callable[[str], object], queries: Sequence[str] = ()) -> list[float]:
+    """p50 and p95 in milliseconds, over queries that are each asked once, after a warm-up."""
+    times = []
+    for query in queries or data.timing_queries(_WARM_UP + _TIMED):
+        start = time.perf_counter()
+        search(query)
+        times.append(1000 * (time.perf_counter() - start))
+    cuts = statistics.quantiles(times[_WARM_UP:], n=20)
+    return [cuts[9], cuts[18]]
+
+
+def recall(system: str, folder: Path) -> dict[str, dict[str, list[float]]]:
+    """Mode -> suite -> recall at 1, 5 and 10."""
+    found: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
+    for corpus in [*data.locomo(), *data.xquad(), *data.notes()]:
+        (folder / corpus.name).mkdir()
+        measured = SYSTEMS[system](folder / corpus.name)
+        measured.load(corpus.memories)
+        for suite, queries in corpus.suites.items():
+            for mode in measured.modes if suite in PEER_SUITES or system == "uasek-vec" else ():
+                for query in queries:
+                    ids = measured.search(query["query"], mode)
+                    found[mode][suite].append([data.recall(ids, query, k) for k in (1, 5, 10)])
+    return {
+        mode: {
+            suite: list(map(statistics.fmean, zip(*rows, strict=True)))
+            for suite, rows in suites.items()
+        }
+        for mode, suites in found.items()
+    }
+
+
+def speed(system: str, folder: Path) -> dict[str, Any]:
+    """Memories imported a second, with the model loaded, and each mode's latencies."""
+    records, measured = list(data.many_memories(MEMORIES)), SYSTEMS[system](folder)
+    measured.load(records[:1])
+    start = time.perf_counter()
+    measured.load(records[1:])
+    rate = (MEMORIES - 1) / (time.perf_counter() - start)
+    # No mode is asked what another has been, so that none gains from a cache.
+    queries = data.timing_queries((_WARM_UP + _TIMED) * len(measured.modes))
+    modes = {
+        mode: latencies(partial(measured.search, mode=mode), queries[number :: len(measured.modes)])
+        for number, mode in enumerate(reversed(measured.modes))
+    }
+    return {"import": rate, "modes": modes}
+
+
+def one_search(system: str, folder: Path) -> list[str]:
+    """What a script that answers one query does."""
+    return SYSTEMS[system](folder).search("What did they say about the road trip?", "default")
+
+
+if __name__ == "__main__":
+    task, system, folder = sys.argv[1:]
+    tasks = {"recall": recall, "speed": speed, "one-search": one_search}
+    print(f"\n{json.dumps(tasks[task](system, Path(folder)))}", flush=True)

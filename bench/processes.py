@@ -1,0 +1,98 @@
+"""What a user waits for: whole processes, from start to exit."""
+
+import asyncio
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from bench import data, measure
+from uasek_vec import Settings
+from uasek_vec.app.resident import link
+
+MEMORY = str(Path(sys.executable).parent / "memory")
+
+
+def run(ours: Path, baseline: Path) -> None:
+    queries = iter(data.timing_queries(200))
+
+    def search(**environment: str) -> None:
+        _call(MEMORY, "--root", ours, "search", next(queries), **environment)
+
+    def hook() -> None:
+        event = {"hook_event_name": "UserPromptSubmit", "prompt": next(queries), "cwd": str(ours)}
+        _call(MEMORY, "--root", ours, "hook", "prompt", stdin=json.dumps(event))
+
+    script = _median(lambda: measure.in_own_process("one-search", "baseline", baseline), 3)
+    times = {
+        "the baseline, as a script": script,
+        "`memory search`, first (starts the resident)": _median(search, 5, lambda: _stop(ours)),
+        "`memory search`, repeated": _median(search, 21),
+        "`memory hook prompt`": _median(hook, 21),
+    }
+    megabytes = _resident_megabytes(ours)
+    _stop(ours)
+    times["`memory search`, resident off"] = _median(lambda: search(UASEK_RESIDENT="0"), 5)
+    times["MCP handshake and tool list"] = statistics.median(
+        asyncio.run(_handshake(ours)) for _ in range(5)
+    )
+    data.print_table(
+        f"Whole processes at {measure.MEMORIES:,} memories",
+        ["", "median ms", "times quicker than the baseline"],
+        [[name, round(each), script / each] for name, each in times.items()],
+    )
+    bare = _median(lambda: _call(sys.executable, "-c", "import typer"), 21)
+    helping = _median(lambda: _call(MEMORY, "--help"), 21)
+    data.print_table(
+        "Start-up and memory",
+        ["`memory --help` ms", "Python and typer ms", "ratio", "resident's peak MB"],
+        [[helping, bare, f"{helping / bare:.2f}×", megabytes]],
+    )
+
+
+def _call(*command: object, stdin: str = "", **environment: str) -> None:
+    arguments, environment = list(map(str, command)), os.environ | environment
+    subprocess.run(
+        arguments, input=stdin.encode(), env=environment, check=True, capture_output=True
+    )
+
+
+def _median(action: Callable[[], object], runs: int, before: Callable[[], object] = int) -> float:
+    times = []
+    for _ in range(runs):
+        before()
+        start = time.perf_counter()
+        action()
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+async def _handshake(root: Path) -> float:
+    from mcp import ClientSession, StdioServerParameters, stdio_client
+
+    server = StdioServerParameters(command=MEMORY, args=["--root", str(root), "mcp"])
+    start = time.perf_counter()
+    async with stdio_client(server) as streams, ClientSession(*streams) as session:
+        await session.initialize()
+        await session.list_tools()
+        return 1000 * (time.perf_counter() - start)
+
+
+def _stop(root: Path) -> None:
+    if process := link.resident_process(root, Settings.from_environment()):
+        with suppress(ProcessLookupError):
+            os.kill(process, signal.SIGKILL)
+        time.sleep(0.3)
+
+
+def _resident_megabytes(root: Path) -> object:
+    status = Path(f"/proc/{link.resident_process(root, Settings.from_environment())}/status")
+    if not status.exists():
+        return "not measured"
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024

@@ -1,0 +1,91 @@
+"""How much is found, how well off-topic queries are told apart, and what compiling costs."""
+
+import statistics
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench import data, measure
+from uasek_vec import MemoryStore, Settings
+from uasek_vec.inference.manifest import manifest
+from uasek_vec.inference.models import Models
+
+_COLUMNS = {
+    "LoCoMo @5": ("LoCoMo", 1),
+    "LoCoMo @10": ("LoCoMo", 2),
+    **{f"{suite} @1": (suite, 0) for suite in measure.PEER_SUITES if suite.startswith("XQuAD")},
+    "Notes @1": ("Notes", 0),
+    "Notes @5": ("Notes", 1),
+}
+
+
+def run(scratch: Path) -> None:
+    recalls = {
+        system: measure.in_own_process("recall", system, scratch / system)
+        for system in ("uasek-vec", "baseline")
+    }
+    print_recall(recalls)
+    _weak_hits(scratch / "uasek-vec")
+    _compiled_against_original()
+
+
+def print_recall(recalls: dict[str, Any]) -> None:
+    rows = [
+        [data.label(system, mode), *(suites[suite][k] for suite, k in _COLUMNS.values())]
+        for system, modes in recalls.items()
+        for mode, suites in modes.items()
+    ]
+    data.print_table("Recall", ["", *_COLUMNS], rows)
+    crossings = [f"{a}→{b}" for a in data.LANGUAGES for b in data.LANGUAGES if a != b]
+    rows = [
+        [data.label("uasek-vec", mode), *(suites[f"XQuAD {each}"][0] for each in crossings)]
+        for mode, suites in recalls["uasek-vec"].items()
+    ]
+    data.print_table("XQuAD recall@1, question→text", ["", *crossings], rows)
+
+
+def _weak_hits(stores: Path) -> None:
+    """XQuAD's questions in each language are off-topic for a LoCoMo store."""
+    off_topic = [query for queries in data.xquad()[0].suites.values() for query in queries]
+    own_answered, others_all_weak = [], []
+    corpora = data.locomo()
+    for number, corpus in enumerate(corpora):
+        with MemoryStore(stores / corpus.name) as store:
+
+            def all_weak(query: data.Record, store: MemoryStore = store) -> bool:
+                hits = store.search(query["query"], touch=False, judge=False).hits
+                return all(hit.weak for hit in hits)
+
+            own_answered += [not all_weak(query) for query in corpus.suites["LoCoMo"]]
+            others_all_weak += map(all_weak, off_topic[number :: 2 * len(corpora)])
+    header = ["own questions with a hit that is not weak", "off-topic ones with only weak hits"]
+    shares = [100 * statistics.fmean(each) for each in (own_answered, others_all_weak)]
+    data.print_table("Weak hits on LoCoMo stores, in percent", header, [shares])
+
+
+def _compiled_against_original() -> None:
+    """By cosine alone, on whole memories."""
+    from uasek_vec.inference.originals import OriginalEmbedder
+
+    original = OriginalEmbedder(manifest()["embedder"]).model
+    compiled = Models(Settings.from_environment().models).embedder
+    rows = []
+    for name, embed in (("original", original.encode), ("compiled", compiled.embed_passages)):
+        row = [name]
+        for corpora, suite, k in (
+            (data.locomo(), "LoCoMo", 10),
+            (data.xquad()[:1], "XQuAD en→en", 1),
+        ):
+            recalls = []
+            for corpus in corpora:
+                queries = corpus.suites[suite]
+                vectors = embed([memory["content"] for memory in corpus.memories])
+                cosines = embed([query["query"] for query in queries]) @ vectors.T
+                for query, order in zip(queries, np.argsort(-cosines)[:, :k], strict=True):
+                    recalls.append(
+                        data.recall([corpus.memories[at]["id"] for at in order], query, k)
+                    )
+            row.append(statistics.fmean(recalls))
+        rows.append(row)
+    data.print_table("The embedder alone", ["", "LoCoMo @10", "XQuAD en→en @1"], rows)
