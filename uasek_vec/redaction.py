@@ -119,7 +119,7 @@ def redact(text: str) -> tuple[str, int]:
 
 def redact_json(value: Any, name: str = "") -> tuple[Any, int]:
     """The same for every text in a JSON value, keys included. `name` is the value's own key."""
-    if _SECRET_NAME.search(name) and type(value) in (str, int):
+    if _SECRET_NAME.search(name) and (isinstance(value, str) or _is_pin(value)):
         return (value, 0) if _PLACEHOLDER.fullmatch(str(value)) else (REDACTED, 1)
     if isinstance(value, str):
         return redact(value)
@@ -156,6 +156,10 @@ def unredact(incoming: Any, local: Any, name: str = "") -> Any:
             for item in incoming
         ]
     return incoming
+
+
+def _is_pin(value: Any) -> bool:
+    return isinstance(value, int) and value >= 1000
 
 
 def _identity(item: Any) -> str:

@@ -9,11 +9,12 @@ from typing import Any
 from uasek_vec import limits, times
 from uasek_vec.config import STATE_FILE
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.files import write_text
+from uasek_vec.files import replacing, write_text
 from uasek_vec.records import Memory, derive_title
 from uasek_vec.storage.database import Database
 
 _PENDING = "pending_state"
+_REPLACES = "pending_state_replaces"
 _TEXT_KINDS = {
     "decisions": "decision",
     "known_issues": "issue",
@@ -30,22 +31,32 @@ class StateFile:
     def stage(self, text: str) -> None:
         """Inside a write transaction: the file is to hold `text` if that commits."""
         self._db.set_meta(_PENDING, text)
+        self._db.set_meta(_REPLACES, self._digest())
+
+    def staged(self) -> str | None:
+        return self._db.meta(_PENDING)
 
     def finish(self) -> None:
         """Write what was staged. Call it after the commit, and before reading in case of a kill."""
-        if self._db.meta(_PENDING) is not None:
-            with self._db.write():
-                if (text := self._db.meta(_PENDING)) is not None:
-                    write_text(self.path, text)
-                    self._db.set_meta(_PENDING, None)
+        if self.staged() is None:
+            return
+        with self._db.write():
+            if (text := self.staged()) is not None:
+                expected = (None, self._db.meta(_REPLACES), _short_hash(text.encode()))
+                if (found := self._digest()) not in expected:
+                    # It was edited or pulled between the kill and now.
+                    with replacing(self.path.with_name(f"state.displaced-{found}.json")) as copy:
+                        copy.write(self.path.read_bytes())
+                write_text(self.path, text)
+                self._db.set_meta(_PENDING, None)
+                self._db.set_meta(_REPLACES, None)
+
+    def displaced(self) -> list[Path]:
+        """Edits that `finish` set aside."""
+        return sorted(self.path.parent.glob("state.displaced-*.json"))
 
     def signature(self) -> str | None:
-        """Changes whenever the file does. None if there is no file."""
-        try:
-            status = self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        return file_signature(self.path)
 
     def searchable_items(self) -> list[Memory]:
         """Its decisions, tasks, issues, debt and next actions, in the shape of memories."""
@@ -57,7 +68,7 @@ class StateFile:
             state = json.loads(self.path.read_bytes())
             changed = _updated_at(state)
             items = [
-                _item(kind, hashlib.sha256(text.encode()).hexdigest()[:8], text, changed)
+                _item(kind, _short_hash(text.encode()), text, changed)
                 for key, kind in _TEXT_KINDS.items()
                 for text in _listed(state, key)
                 if text.strip()
@@ -70,6 +81,22 @@ class StateFile:
                 f"{self.path} cannot be read ({error}). Fix it; `uasek-vec doctor` says where."
             ) from error
         return list({item.id: item for item in items}.values())
+
+    def _digest(self) -> str | None:
+        return _short_hash(self.path.read_bytes()) if self.path.exists() else None
+
+
+def file_signature(path: Path) -> str | None:
+    """Changes whenever the file does. None if there is no file."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _short_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:8]
 
 
 def _listed(state: Any, key: str) -> list[Any]:

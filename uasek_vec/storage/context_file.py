@@ -1,0 +1,68 @@
+"""Where the context file is, and a forgiving look at the memories in it.
+
+Importing the file is strict, and is done in `context/`. This only tells what would be lost if the
+file were overwritten, so it also reads one that has a wrong digest or git conflict markers.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from uasek_vec import limits
+from uasek_vec.config import STATE_FILE
+from uasek_vec.errors import InvalidInputError
+
+CONTEXT_FILE = STATE_FILE.with_name("PROJECT_CONTEXT.json")
+COMPANION_FILE = STATE_FILE.with_name("PROJECT_MEMORIES.jsonl")
+ENTRY_KIND = "uasek-vec.memories"
+GIT_CONFLICT = re.compile(r"^<{7}", re.MULTILINE)
+
+
+def is_memories_entry(audit: Any) -> bool:
+    return isinstance(audit, dict) and audit.get("kind") == ENTRY_KIND
+
+
+def versions_on_file(root: Path) -> set[tuple[str, str]]:
+    """The id and `updated_at` of each memory in the project's own context file."""
+    path = root / CONTEXT_FILE
+    try:
+        states = [json.loads(side)["state"] for side in _sides(path)] if path.exists() else []
+        return {
+            (str(memory["id"]), str(memory["updated_at"]))
+            for state in states
+            for entry in filter(is_memories_entry, state["audits"])
+            for memory in _memories(entry, path.parent)
+        }
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InvalidInputError(f"The memories in {path} cannot be read ({cause}).") from None
+
+
+def _memories(entry: dict[str, Any], folder: Path) -> Iterator[Any]:
+    if "companion" not in entry:
+        yield from entry["memories"]
+        return
+    for side in _sides(folder / Path(entry["companion"]["file"]).name):
+        yield from map(json.loads, filter(str.strip, side.split("\n")))
+
+
+def _sides(path: Path) -> list[str]:
+    """The file's text; or, after a git conflict, the text with ours and the text with theirs."""
+    if not path.is_file() or path.stat().st_size > limits.DOCUMENT_BYTES:
+        raise ValueError(f"{path.name} is missing or too large")
+    data = path.read_bytes()
+    text = data.decode(json.detect_encoding(data))
+    if not GIT_CONFLICT.search(text):
+        return [text] if text.strip() else []
+    ours, theirs, section = [], [], ">"
+    for line in text.split("\n"):
+        if line.startswith(("<" * 7, "|" * 7, "=" * 7, ">" * 7)):
+            section = line[0]
+            continue
+        if section in "<>":
+            ours.append(line)
+        if section in "=>":
+            theirs.append(line)
+    return ["\n".join(ours), "\n".join(theirs)]
