@@ -16,6 +16,10 @@ from uasek_vec.errors import (
 )
 
 if TYPE_CHECKING:
+    from uasek_vec.context.project import ProjectContext
+    from uasek_vec.importers.exporting import ExportResult, export_path
+    from uasek_vec.importers.importing import import_path
+    from uasek_vec.importers.report import ImportResult
     from uasek_vec.memory.store import MemoryStore
     from uasek_vec.records import Memory
     from uasek_vec.results import Conflict, ForgetResult, Hit, SaveResult, SearchResult
@@ -23,27 +27,40 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Conflict",
+    "ExportResult",
     "ForgetResult",
     "Hit",
+    "ImportResult",
     "InvalidInputError",
     "Memory",
     "MemoryStore",
     "ModelError",
     "NotFoundError",
+    "ProjectContext",
     "RefusedError",
     "SaveResult",
     "SearchResult",
     "Settings",
     "StorageError",
     "UasekError",
+    "export_path",
+    "import_path",
 ]
+_HOMES = (
+    "records",
+    "results",
+    "memory.store",
+    "importers.importing",
+    "importers.exporting",
+    "context",
+)
 
 
 def __getattr__(name: str) -> object:
     """Import the heavy names at first use, so that the command line starts quickly."""
     from importlib import import_module
 
-    if name not in __all__:
-        raise AttributeError(f"module 'uasek_vec' has no attribute {name!r}")
-    home = {"MemoryStore": "memory.store", "Memory": "records"}.get(name, "results")
-    return getattr(import_module(f"uasek_vec.{home}"), name)
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"uasek_vec.{home}"), name, None):
+            return found
+    raise AttributeError(f"module 'uasek_vec' has no attribute {name!r}")

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -111,8 +111,8 @@ class Memory(BaseModel):
         return self.archived_at is None
 
     def changed(self, **fields: Any) -> "Memory":
-        """A validated copy with these fields, updated now: or later, if the clock went back."""
-        stamp = {"updated_at": max(times.now(), self.updated_at)}
+        """A validated copy with these fields, updated later than before even if a clock is off."""
+        stamp = {"updated_at": max(times.now(), self.updated_at + timedelta(microseconds=1))}
         return validated(Memory, {**self.__dict__, **stamp, **fields})
 
 

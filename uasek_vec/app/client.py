@@ -15,7 +15,16 @@ if TYPE_CHECKING:
 Reply = dict[str, Any]
 
 # These run a model, so they are worth starting a resident process for.
-_RESIDENT_OPERATIONS = {"save", "search", "context", "recall", "edit", "restore", "forget"}
+_RESIDENT_OPERATIONS = {
+    "save",
+    "search",
+    "context",
+    "recall",
+    "edit",
+    "restore",
+    "forget",
+    "candidates.accept",
+}
 _COUNT_AS_USE = {"search", "context"}
 
 

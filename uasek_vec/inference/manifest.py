@@ -30,9 +30,13 @@ class ModelSpec(BaseModel, frozen=True):
     licence: str | None = None
     precision: Precision = "int8"
     """The first one to try."""
+    adapter: str | None = None
+    """A file in `models/` whose low-rank weights are added to the model's."""
 
     def folder(self, models: Path) -> Path:
         recipe = f"{_COMPILER_VERSION} {self.name} {self.revision} {self.precision}"
+        if self.adapter:
+            recipe += f" {_file_digest(self.adapter)}"
         label = re.sub(r"[^\w.-]+", "-", Path(self.name).name)
         return models / f"{label}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
 
@@ -69,6 +73,11 @@ def manifest() -> dict[str, ModelSpec]:
     """The default model of each job."""
     entries = json.loads((bundled("models") / "manifest.json").read_bytes())
     return {job: ModelSpec(**entry) for job, entry in entries.items()}
+
+
+@cache
+def _file_digest(name: str) -> str:
+    return hashlib.sha256((bundled("models") / name).read_bytes()).hexdigest()
 
 
 def embedder_spec(name: str | None) -> ModelSpec:

@@ -8,7 +8,9 @@ import numpy as np
 import sentence_transformers
 import torch
 
+from uasek_vec.config import bundled
 from uasek_vec.errors import ModelError
+from uasek_vec.inference.adapter import merge_adapter
 from uasek_vec.inference.manifest import Card, ModelSpec, Template
 from uasek_vec.inference.runtime import Floats
 
@@ -80,6 +82,8 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.model = _load(sentence_transformers.CrossEncoder, spec)
+        if spec.adapter:
+            merge_adapter(self.model.model, bundled("models") / spec.adapter)
         has_segments = self.model.config.type_vocab_size > 1
         self.inputs = ("tokens", "segments") if has_segments else ("tokens",)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SkipValidation
+from pydantic import Field, SkipValidation, ValidateAs
 
 from uasek_vec import limits, times
 from uasek_vec.config import Role, Settings, find_root, model_name
@@ -52,7 +52,8 @@ from uasek_vec.results import (
 from uasek_vec.storage.memories import Filter
 
 Limit = Annotated[int, Field(ge=1, le=limits.SEARCH_HITS)]
-TagInput = Tags | str | None
+# To a type checker tags may be a string too; `Tags` has split it by the time that it validates.
+TagInput = Annotated[list[str] | str, ValidateAs(Tags, list)] | None
 Day = SkipValidation[str | date | None]
 
 

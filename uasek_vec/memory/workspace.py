@@ -16,12 +16,12 @@ from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Embedder
 from uasek_vec.records import Memory, describe_invalid
 from uasek_vec.storage.catalog import Catalog
-from uasek_vec.storage.connections import explaining_errors
 from uasek_vec.storage.database import Database
 from uasek_vec.storage.decisions import DecisionTable
 from uasek_vec.storage.index import VectorIndex
 from uasek_vec.storage.memories import MemoryTable
 from uasek_vec.storage.passages import PassageTable
+from uasek_vec.storage.soundness import diagnosing
 from uasek_vec.storage.state_file import StateFile
 
 
@@ -52,7 +52,7 @@ class Workspace:
         with (
             self._lock,
             explained(f"use the store in {self.folder}"),
-            explaining_errors(self.db.path),
+            diagnosing(self.db.path),
         ):
             self.db.follow_file()
             yield
@@ -141,6 +141,8 @@ def operation(
                 try:
                     return validating()(group, *args, **kwargs)
                 except ValidationError as error:
+                    if error.title != method.__qualname__:  # Not the arguments, but a stored row.
+                        raise
                     names = method.__code__.co_varnames
                     raise InvalidInputError(describe_invalid(error, names)) from None
 

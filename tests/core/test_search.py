@@ -1,0 +1,232 @@
+import random
+import time
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from bench import data
+from tests.conftest import contents
+from uasek_vec import InvalidInputError, MemoryStore
+from uasek_vec.memory.searching import retriever
+from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.nearest import nearest
+
+NOTES = data.notes()[0]
+
+
+def days_ago(days):
+    return datetime.now(UTC) - timedelta(days=days)
+
+
+def ids(result):
+    return [hit.memory.id for hit in result.hits]
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory):
+    with MemoryStore(tmp_path_factory.mktemp("notes")) as opened:
+        opened.save_many(NOTES.memories)
+        opened.save_many([{"content": "来週の会議は渋谷で行います"}])
+        yield lambda query, **options: opened.search(query, touch=False, judge=False, **options)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("which package manager?", "pnpm"),
+        ("ERR_POOL_7731", "ERR_POOL_7731"),
+        ("what does err_pool_7713 mean?", "ERR_POOL_7713"),
+        ("src/db/pool.py", "src/db/pool.py"),
+        ("retry.py", "src/net/retry.py"),
+        ("OPS-4421", "OPS-4421"),
+        ("杭州", "杭州"),
+        ("渋谷", "渋谷"),
+        ("nginx", "nginx"),
+        ("nominas", "nóminas"),
+        ("¿a qué es alérgico el usuario?", "peanuts"),
+        ("when are unpaid orders cancelled?", "未支付"),
+        ("用户的狗叫什么名字？", "Trufa"),
+    ],
+)
+def test_the_answer_comes_first(notes, query, expected, fast):
+    assert expected in contents(notes(query, fast=fast))[0]
+
+
+def test_most_keyword_queries_find_their_note(notes):
+    queries = NOTES.suites["Notes"]
+    found = [data.recall(ids(notes(each["query"], fast=True)), each, 5) for each in queries]
+    assert np.mean(found) > 85
+
+
+def test_locomo_recall(shared_data, store):
+    corpus = data.locomo()[1]
+    store.save_many(corpus.memories)
+    found = [
+        data.recall(ids(store.search(each["query"], 10, touch=False, judge=False)), each, 10)
+        for each in corpus.suites["LoCoMo"]
+    ]
+    assert np.mean(found) > 78
+
+
+def test_weak_hits_are_marked_and_not_hidden(notes):
+    off_topic = notes("how do I tune a banjo?")
+    assert [hit.weak for hit in off_topic.hits] == [True] * 5
+    assert "Nothing matches well" in off_topic.notices[-1]
+    assert not notes("ERR_POOL_7731").hits[0].weak
+    assert notes("when do access tokens expire?").notices == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    ['"unclosed', "a AND NOT b*", "NEAR(x y)", "col:val ^x", "'; DROP TABLE--", "?!", "\x00"],
+)
+def test_operators_in_a_query_are_just_text(notes, query):
+    assert len(notes(query).hits) == 5
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        (" ", {}),
+        ("x" * 10_001, {}),
+        ("x", {"limit": 0}),
+        ("x", {"store": "attic"}),
+        ("x", {"since": "soon"}),
+        ("x", {"since": "2026-02-01", "until": "2026-01-01"}),
+    ],
+    ids=range(6),
+)
+def test_a_bad_search_is_refused(notes, query, options):
+    with pytest.raises(InvalidInputError):
+        notes(query, **options)
+
+
+def test_explain_shows_each_factor(notes):
+    hit = notes("ERR_POOL_7731", explain=True).hits[0]
+    assert {"meaning", "words", "identifier", "importance", "decay"} <= hit.factors.keys()
+    assert notes("ERR_POOL_7731").hits[0].factors is None
+
+
+def test_the_end_of_a_long_note_is_found_once(store):
+    plants = ["roses", "tomatoes", "tulips", "ferns", "beans", "dahlias", "apple trees"]
+    chores = ["Water", "Prune", "Mulch", "Feed", "Weed around", "Stake"]
+    lines = [f"{c} the {p} early in week {w}." for w in range(5) for p in plants for c in chores]
+    text = " ".join(lines) + " The spare car key is in the blue tin in the shed."
+    store.save_many([{"id": "garden", "content": text}, *NOTES.memories[:40]])
+    result = store.search("backup key for the vehicle")
+    assert ids(result).count("garden") == 1
+    assert "spare car key" in result.hits[0].passage
+    assert len(result.hits[0].passage) < 400
+    assert result.hits[0].memory.content == text
+    assert len(store.search("water the roses", limit=41, judge=False).hits) == 41
+
+
+@pytest.mark.parametrize(
+    ("winner", "loser"),
+    [
+        ({"importance": 0.7}, {"importance": 0.6}),
+        ({"created_at": days_ago(400)}, {"created_at": days_ago(800)}),
+        ({"store": "core", "importance": 0.8}, {"importance": 0.8}),
+        ({"store": "vault", "created_at": days_ago(900)}, {"created_at": days_ago(30)}),
+        ({"access_count": 9, "created_at": days_ago(90)}, {"created_at": days_ago(90)}),
+    ],
+)
+def test_between_equally_relevant_memories(store, winner, loser):
+    text = "The boiler is serviced in October."
+    sides = [("loser", loser), ("winner", winner), ("loser too", loser)]
+    store.save_many({"id": name, "content": text, **fields} for name, fields in sides)
+    assert ids(store.search("when is the boiler serviced?"))[0] == "winner"
+
+
+def test_an_old_answer_beats_a_fresh_important_irrelevance_and_vault_never_fades(store):
+    old = {"created_at": days_ago(3 * 365), "importance": 0.2}
+    store.save_many(
+        [
+            {"id": "old", "content": "The locker code is 4412.", "store": "episodic", **old},
+            {"id": "new", "content": "Write code in Go.", "store": "core", "importance": 1},
+            {"id": "vault", "content": "Grandmother's recipe.", "store": "vault", **old},
+        ]
+    )
+    result = store.search("what is the code of my locker?")
+    decay = {hit.memory.id: hit.decay for hit in result.hits}
+    assert ids(result)[0] == "old"
+    assert decay["old"] < 0.1
+    assert decay["vault"] == 1
+
+
+def test_only_a_real_hit_of_a_real_search_counts_as_use(store, root):
+    store.save_many(
+        [{"id": "a", "content": "Rent is due monthly."}, {"id": "b", "content": "Owls."}]
+    )
+    store.search("when is rent due?", touch=False)
+    with MemoryStore(root, role="sub") as sub:
+        sub.search("when is rent due?")
+    store.search("when is rent due?")
+    assert [store.get(name).access_count for name in "ab"] == [1, 0]
+
+
+def test_a_reply_is_found_through_its_question_but_notes_do_not_lift_each_other(store):
+    turns = ["Ada: Which instrument are you learning?", "Bo: The oud, since spring."]
+    for kind in ("episodic", "semantic"):
+        store.save_many(
+            {"id": f"{kind}{number}", "content": text, "store": kind, "created_at": days_ago(9)}
+            for number, text in enumerate(turns)
+        )
+    hits = store.search("Which instrument is Bo learning?", fast=True).hits
+    relevance = {hit.memory.id: hit.relevance for hit in hits}
+    assert relevance["episodic1"] > relevance["semantic1"] + 0.1
+
+
+@pytest.mark.parametrize(
+    "query", ["what broke last week?", "上周什么坏了？", "¿qué falló la semana pasada?"]
+)
+def test_a_time_phrase_picks_the_memory_of_that_time(store, query):
+    store.save_many(
+        {"id": str(days), "content": "The build broke.", "created_at": days_ago(days)}
+        for days in (60, 7, 200)
+    )
+    store.save_many([{"id": "0", "content": "The build broke.", "created_at": days_ago(0)}])
+    assert ids(store.search(query))[0] == "7"
+
+
+def test_yesterday_in_a_memory_means_the_day_before_it(store):
+    store.save_many(
+        {"id": day, "content": "I saw the dentist yesterday.", "created_at": f"2024-{day}T12:00Z"}
+        for day in ("03-01", "06-01")
+    )
+    assert ids(store.search("what did I do on 29 February 2024?"))[0] == "03-01"
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be changed here")
+def test_a_bare_date_is_the_users_own_day(memory, store):
+    store.save_many([{"content": "Ferry booked.", "created_at": "2026-03-10T00:30:00+13:00"}])
+    search = ("search", "ferry", "--since", "2026-03-10", "--until", "2026-03-10")
+    assert len(memory.json(*search, env={"TZ": "Pacific/Auckland"})["hits"]) == 1
+    assert memory.json(*search, env={"TZ": "UTC"})["hits"] == []
+
+
+def test_filters_lose_no_match_and_the_index_agrees_with_exact_search(store):
+    chance = random.Random(0)
+    words = " ".join(memory["content"] for memory in NOTES.memories[:70]).split()
+    store.save_many({"content": " ".join(chance.sample(words, 4))} for _ in range(1500))
+    rare = {"content": "Owls nest in barns.", "store": "vault", "tags": "birds"}
+    store.save_many([{**rare, "created_at": "2020-01-01T12:00Z"}])
+    store.save("A gap: this was saved after the index last caught up.")
+    for only in ({"store": "vault"}, {"tag": "birds"}, {"until": "2020-06-01"}):
+        assert contents(store.search("database backup", **only)) == [rare["content"]]
+
+    finder = retriever(store._workspace)
+    allowed, overlaps = finder.catalog.allowed(Filter()), []
+    for query in [
+        "saved after the index caught up",
+        *(q["query"] for q in NOTES.suites["Notes"][:20]),
+    ]:
+        vector = finder.embedder.embed_query(query)
+        indexed, exact = (
+            nearest(vector, 10, allowed, finder.catalog, i) for i in (finder.index, None)
+        )
+        overlaps.append(len(np.intersect1d(indexed, exact)))
+    assert np.mean(overlaps) > 9.5
+    assert finder.index.nearest(vector, 1).covered == 1501
