@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager, closing
 
 import jsonschema
 import pytest
@@ -28,6 +28,16 @@ SPECIFIED = {
     "extraReason penaltyReason",
     "memory_reflect_commit": "reflectionId decision approvedTokens reason",
 }
+
+WRITER = """
+import sys
+from uasek_vec import MemoryStore
+_, root, name = sys.argv
+with MemoryStore(root) as store:
+    for n in range(50):
+        saved = store.save(f"Job {name}{n} ran.", store="episodic", tags=[name])
+        print(saved.memory.content, flush=True)
+"""
 
 
 @pytest.fixture
@@ -137,6 +147,25 @@ async def test_an_open_server_sees_other_writers_and_keeps_text_intact(tmp_path)
         ]
 
 
+async def test_an_open_server_finds_all_that_four_writers_saved_though_one_is_killed(agent, root):
+    await agent("save", content=PORT)
+    command = [sys.executable, "-c", WRITER, root]
+    with ExitStack() as stack:
+        writers = [
+            stack.enter_context(subprocess.Popen([*command, name], stdout=subprocess.PIPE))
+            for name in "abcd"
+        ]
+        acknowledged = []
+        for _ in range(10):
+            acknowledged.append(writers[0].stdout.readline())
+            assert (await agent.finds(QUESTION))[0] == PORT
+        writers[0].kill()
+        acknowledged += [line for writer in writers for line in writer.stdout]
+    assert len(acknowledged) >= 160
+    found = [text for name in "abcd" for text in await agent.finds("job", tag=name, limit=50)]
+    assert {line.decode().strip() for line in acknowledged} <= set(found)
+
+
 def test_slow_and_noisy_models_hold_up_nothing_but_the_search(store, root, tmp_path):
     store.save(PORT)
     gate = tmp_path / "models may load"
@@ -169,9 +198,10 @@ def test_slow_and_noisy_models_hold_up_nothing_but_the_search(store, root, tmp_p
                 send(method, id=number)
                 assert reply()["id"] == number
         finally:
+            server.stdin.close()  # What was asked before the end of input is still answered.
             gate.touch()
         assert PORT in reply()["result"]["content"][0]["text"]
-        rest, noise = server.communicate(timeout=60)
+        rest, noise = server.stdout.read(), server.stderr.read()
     assert (rest, server.returncode) == (b"", 0)
     assert b"noise from Python" in noise
     assert b"noise from C" in noise

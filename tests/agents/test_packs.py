@@ -31,7 +31,8 @@ def test_conflicts_come_first_then_core_then_hits_each_with_id_date_and_source(s
 
 def test_no_budget_is_exceeded_and_what_is_left_out_is_counted(store):
     store.save_many({"content": text, "store": "core"} for text in SAMPLES.values())
-    store.save_many({"content": f"Build server {n} listens on port {8000 + n}."} for n in range(12))
+    runs = (f"Build server {n} failed to listen on its port." for n in range(12))
+    store.save_many({"content": run, "store": "episodic"} for run in runs)
     for tokens in (50, 61, 90, 130, 200, 333, 500, 800):
         pack = store.context("Which port does a build server listen on?", tokens, touch=False)
         assert estimate_tokens(pack.text) == pack.tokens <= tokens
@@ -64,6 +65,17 @@ def test_a_repeat_is_left_out_but_a_close_and_different_fact_is_not(store):
     pack = store.context("When do tokens expire?")
     assert (pack.text.count("15 minutes"), pack.text.count("30 days")) == (1, 1)
     assert pack.left_out == {"repeats": 1}
+
+
+def test_conflicts_are_not_told_twice_and_leave_room_for_core_memories(store):
+    store.save(RULE, store="core")
+    limits = [f"The upload limit is {n} MB." for n in (10, 20, 30, 40, 50)]
+    store.save_many({"content": text} for text in [*limits, *map(str.lower, limits)])
+    store.conflicts.scan()
+    pack = store.context("What is the upload limit?", 450)
+    assert RULE in pack.text
+    assert pack.left_out["conflicts"]
+    assert store.context("What is the upload limit?", 20_000).text.count("versus") < len(limits)
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ class KeyedItems:
             hits = [hit for hit in found if wanted is None or wanted(_item_in(hit.memory).value)]
             if len(hits) >= count or len(found) < limit:
                 break
-            limit *= 8
+            limit *= 16
         items = [_item_in(hit.memory)._replace(score=hit.score) for hit in hits[:count]]
         if len(items) < count:
             with self._workspace.db.read():

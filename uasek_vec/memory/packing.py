@@ -68,6 +68,7 @@ class Packer:
         self._disputed = {memory.id for each in material.conflicts for memory in each.memories}
         self._duplicates = {ids_of(each) for each in material.duplicates}
         self._shown: dict[str, str] = {}
+        self._repeated: set[str] = set()
         self._wordings = deque[Wording](maxlen=_MOST_COMPARED)
         self._left_out = Counter[str]()
         conflicts = len(material.conflicts) + len(material.other_conflicts)
@@ -97,21 +98,28 @@ class Packer:
 
     def _add_conflicts(self, conflicts: Iterable[Conflict], leaving: int) -> None:
         for conflict in conflicts:
-            if self._text.add("conflicts", conflict_entry(conflict), leaving):
-                ids = (memory.id for memory in conflict.memories)
+            ids = [memory.id for memory in conflict.memories]
+            sides = [Wording(sentence[:_LONGEST_COMPARED]) for sentence in conflict.sentences]
+            if all(any(map(side.repeats, self._wordings)) for side in sides):
+                self._left_out["repeats"] += 1
+                self._repeated.update(set(ids) - self._shown.keys())
+            elif self._text.add("conflicts", conflict_entry(conflict), leaving):
                 self._shown.update(zip(ids, conflict.sentences, strict=True))
+                self._wordings += sides
             else:
                 self._left_out["conflicts"] += 1
 
     def _add_memory(self, item: _Item) -> None:
         memory = item.memory
+        if memory.id in self._repeated and memory.content == item.passage:
+            return  # Counted with its conflict.
         for text in self._versions(item):
             if text.strip() == self._shown.get(memory.id, "").strip():
                 return  # As one side of a conflict.
             if not fits_in(text, self._text.room):
                 continue
             wording = Wording(text) if len(text) <= _LONGEST_COMPARED else None
-            if memory.id not in self._disputed and self._is_repeat(memory, wording):
+            if self._is_repeat(memory, wording):
                 self._left_out["repeats"] += 1
                 return
             if self._text.add(item.section, self._entry(memory, text)):
@@ -143,6 +151,8 @@ class Packer:
                 yield clip_to_tokens(item.passage, tokens)
 
     def _is_repeat(self, memory: Memory, wording: Wording | None) -> bool:
+        if memory.id in self._disputed or memory.id in self._shown:
+            return False
         twins = (pair - {memory.id} for pair in self._duplicates if memory.id in pair)
         if any(twin <= self._shown.keys() for twin in twins):
             return True

@@ -6,14 +6,14 @@ from typing import Annotated
 from pydantic import Field
 
 from uasek_vec.errors import ModelError
-from uasek_vec.memory.conflicts import Conflicts
+from uasek_vec.memory.conflicts import Conflicts, check_hits
 from uasek_vec.memory.long_tasks import LongTasks
 from uasek_vec.memory.packing import ContextPack, Material, Packer, ids_of
 from uasek_vec.memory.searching import count_as_used, find_hits, reply_with
 from uasek_vec.memory.waiting import waiting_notice
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.records import Memory
-from uasek_vec.results import Conflict, Hit
+from uasek_vec.results import Conflict, Hit, SearchResult
 from uasek_vec.search.passages import sentence_spans
 from uasek_vec.storage.memories import Filter
 
@@ -24,7 +24,7 @@ TokenBudget = Annotated[int, Field(ge=50, le=10_000_000)]
 
 _FEWEST_HITS, _MOST_HITS = 20, 200
 _TOKENS_A_HIT = 50
-_WEAK_HITS_AMONG_FIRST = 3
+_WEAK_HITS_AMONG_FIRST = 5
 
 # At most 4 characters a token, so both are under the 10,000 that Claude Code takes from a hook.
 _SESSION_TOKENS, _PROMPT_TOKENS = 2_200, 1_000
@@ -61,7 +61,8 @@ def _for_prompt(workspace: Workspace, prompt: str) -> ContextPack:
         best.setdefault(hit.memory.id, hit)
     if not (hits := list(best.values())[:_PROMPT_HITS]):
         return ContextPack(text="")
-    material = _gather(workspace, [], hits, reply_with(workspace, hits, judge=False).conflicts)
+    check_hits(workspace, result := SearchResult(hits=hits), judge=False)
+    material = _gather(workspace, [], hits, result.conflicts)
     return Packer(material._replace(other_conflicts=()), _PROMPT_TOKENS).pack()
 
 

@@ -1,7 +1,6 @@
-"""The stdio server. It loads nothing itself: a tool's work is done by `Client`, on a thread."""
+"""The server. It loads nothing itself: a tool's work is done by `Client`, on a thread."""
 
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,12 +8,12 @@ import anyio
 import anyio.to_thread
 from mcp import types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
 from uasek_vec import __version__, limits
 from uasek_vec.app.client import Client
 from uasek_vec.app.mcp import tools
 from uasek_vec.app.mcp.replies import as_text, for_agent, page_of
+from uasek_vec.app.mcp.stdio import serve_on_stdio
 from uasek_vec.config import Role
 from uasek_vec.errors import InvalidInputError, UasekError
 from uasek_vec.tokens import clip_to_tokens
@@ -48,7 +47,7 @@ winner.""",
 
 def serve(client: Client) -> None:
     """Until the host closes stdin."""
-    anyio.run(_serve, build_server(client))
+    anyio.run(serve_on_stdio, build_server(client))
 
 
 def build_server(client: Client) -> Server[Any]:
@@ -77,16 +76,6 @@ def build_server(client: Client) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-
-
-async def _serve(server: Server[Any]) -> None:
-    # While it serves, the SDK points file descriptor 1 at stderr, so that stray prints miss the
-    # wire. What Python has buffered must be flushed before that is undone.
-    async with stdio_server() as (incoming, outgoing):
-        try:
-            await server.run(incoming, outgoing, server.create_initialization_options())
-        finally:
-            sys.stdout.flush()
 
 
 def _described_tools() -> list[types.Tool]:

@@ -1,0 +1,48 @@
+"""The SDK's stdio transport, made to answer all that was asked before the input ended."""
+
+import sys
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+_CHECK_SECONDS = 0.02
+_LAST_ANSWERS_SECONDS = 120
+
+
+async def serve_on_stdio(server: Server[Any]) -> None:
+    """Left to itself the SDK drops those answers, so requests piped in from a file get none."""
+    unanswered: set[object] = set()
+    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def pass_requests() -> None:
+        async with to_server, incoming:
+            async for item in incoming:
+                match item.message if isinstance(item, SessionMessage) else None:
+                    case types.JSONRPCRequest(id=request):
+                        unanswered.add(str(request))
+                    case types.JSONRPCNotification(params={"requestId": cancelled}):
+                        unanswered.discard(str(cancelled))
+                await to_server.send(item)
+            with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
+                while unanswered:
+                    await anyio.sleep(_CHECK_SECONDS)
+
+    async def pass_replies() -> None:
+        async with from_server, outgoing:
+            async for item in from_server:
+                await outgoing.send(item)
+                unanswered.discard(str(getattr(item.message, "id", None)))
+
+    # While it serves, the SDK points file descriptor 1 at stderr, so that stray prints miss the
+    # wire. What Python has buffered must be flushed before that is undone.
+    async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
+        tasks.start_soon(pass_requests)
+        tasks.start_soon(pass_replies)
+        with replies:
+            await server.run(requests, replies, server.create_initialization_options())
+        sys.stdout.flush()
