@@ -3,6 +3,7 @@
 import re
 
 from uasek_vec.records import derive_title
+from uasek_vec.search.glossary import glossed
 
 Span = tuple[int, int]
 
@@ -48,8 +49,8 @@ def passage_text(title: str, content: str, span: Span) -> str:
     """What models read of a passage. The first is headed by the title, if that adds anything."""
     text = content[slice(*span)]
     if span[0] or content.startswith(title) or title == derive_title(content):
-        return text
-    return f"{title[:_LONGEST_TITLE]}\n{text}"
+        return glossed(text)
+    return glossed(f"{title[:_LONGEST_TITLE]}\n{text}")
 
 
 def _continues(text: str, passage: Span, sentence: Span) -> bool:

@@ -1,7 +1,7 @@
 """From a query to ranked memories."""
 
+from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from uasek_vec.storage.memories import Filter, MemoryTable
 _LEAST_CANDIDATES = 32
 
 
-class Retriever(NamedTuple):
+@dataclass(frozen=True)
+class Retriever:
     """Use it inside one `Database.read`, with the catalog refreshed."""
 
     embedder: Embedder

@@ -6,7 +6,7 @@ import typer
 
 from uasek_vec.app.cli import options
 from uasek_vec.app.cli.terminal import counted, emit, paragraph, say, styled, tell
-from uasek_vec.app.cli.views import Json, details, heading, show_conflict
+from uasek_vec.app.cli.views import Json, details, show_conflict
 
 
 def search(
@@ -60,14 +60,17 @@ def _show(reply: Json) -> None:
 
 
 def _show_hit(number: int, hit: Json) -> None:
-    memory, passage = hit["memory"], hit["passage"]
+    memory, passage = hit["memory"], hit["passage"].strip()
+    before = "" if memory["content"].lstrip().startswith(passage) else "… "
+    after = "" if memory["content"].rstrip().endswith(passage) else " …"
+    text = paragraph(f"{before}{passage}{after}", indent=4)
+    if passage.startswith(memory["title"]):
+        say(f"{number:>2}. {styled(text.lstrip(), bold=True)}")
+    else:
+        say(f"{number:>2}. {styled(' '.join(memory['title'].split()), bold=True)}\n{text}")
     score = f"{hit['score']:.2f}{' weak' if hit['weak'] else ''}"
-    say(f"{number:>2}. {heading(memory)}  {styled(score, fg='yellow' if hit['weak'] else 'green')}")
-    if passage.strip().rstrip(".。") != memory["title"]:
-        before = "" if memory["content"].lstrip().startswith(passage.lstrip()) else "… "
-        after = "" if memory["content"].rstrip().endswith(passage.rstrip()) else " …"
-        say(paragraph(f"{before}{passage}{after}", indent=4))
-    say(f"    {details(memory)}")
+    score = styled(score, fg="yellow" if hit["weak"] else "green")
+    say(f"    {score}  {styled(memory['id'], fg='cyan')}  {details(memory)}")
     if hit["factors"]:
         factors = ", ".join(f"{name} {value:.2f}" for name, value in hit["factors"].items())
         say(styled(paragraph(factors, indent=4), fg="blue"))
