@@ -1,14 +1,15 @@
 """The panel's web server: one page, its files, and `POST /api/OPERATION`."""
 
-import json
 import mimetypes
 import secrets
 import socket
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import uvicorn
+from pydantic_core import from_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -55,6 +56,8 @@ class Panel:
 
     def __init__(self, client: Client, port: int = 0) -> None:
         self._client, self._views = client, Views(client.store._workspace)
+        # Counting a large store is slow, so it has a connection of its own and holds up nothing.
+        self._counter = Client(client.root, client.role)
         try:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -79,7 +82,8 @@ class Panel:
 
     def serve(self) -> None:
         """Until it is interrupted, or another thread calls `stop`."""
-        self._server.run([self._socket])
+        with closing(self._counter):
+            self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
@@ -96,7 +100,8 @@ class Panel:
 
     def _call(self, name: str, arguments: dict[str, Any]) -> Reply:
         if name in _OPERATIONS:
-            return self._client.call(name, **arguments | _OPERATIONS[name])
+            client = self._counter if name == "stats" else self._client
+            return client.call(name, **arguments | _OPERATIONS[name])
         reply: Reply = getattr(self._views, name)(**arguments).model_dump(mode="json")
         return reply
 
@@ -108,12 +113,12 @@ async def _arguments(request: Request) -> dict[str, Any]:
         if len(body) > limits.LINE_BYTES:
             raise InvalidInputError(f"The request is over {limits.LINE_BYTES:,} bytes. Split it.")
     try:
-        arguments = json.loads(body or b"{}")
-    except (ValueError, RecursionError):
+        arguments = from_json(body or b"{}")
+    except ValueError:
         arguments = None
     # These two would be taken for arguments of the call itself.
     if not isinstance(arguments, dict) or arguments.keys() & {"self", "operation"}:
-        raise InvalidInputError("Send the operation's arguments as one JSON object.")
+        raise InvalidInputError("Send the operation's arguments as one JSON object, in UTF-8.")
     return arguments
 
 

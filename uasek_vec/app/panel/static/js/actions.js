@@ -39,7 +39,12 @@ export function announce(message, reply, undo) {
 
 let busy = false;
 
-/** One at a time, so that a double click does not decide twice. */
+/** The second click of a double click would land on whatever took the first one's place. */
+export function ignoreDoubleClick(event) {
+  if (event.detail > 1 && event.target.closest("button")) event.stopPropagation();
+}
+
+/** One at a time, so that an impatient press does not send it twice. */
 export async function change(operation, args, message, undo) {
   if (busy) return;
   busy = document.body.ariaBusy = true;

@@ -41,7 +41,7 @@ const load = coalesced(async () => {
         h("code", {}, memory.id)),
       h("div.text", { dir: "auto" }, withPassage(memory.content, hits[rank]?.passage)),
       h("div.tags", {}, memory.tags.map(tagLink)),
-      ranking && section(`Why it ranks #${rank + 1}`, factorList(ranking)),
+      ranking && section(`Why it ranks #${rank + 1}`, explanation(ranking)),
       section("Decay", decayPlot(memory, decay)),
       section("History", history([...versions, memory])),
     ]);
@@ -85,15 +85,21 @@ function withPassage(content, passage) {
   return [content.slice(0, start), h("mark", {}, passage), content.slice(start + passage.length)];
 }
 
-/** A hit's score, then whatever went into it, rounded as they are shown. */
+/** Rounded as they are shown, since decay moves a score a little with every search. */
 function figures({ score, relevance, decay, factors }) {
-  const all = Object.entries({ score, relevance, ...factors, decay });
-  return all.map(([name, value]) => [name, value.toFixed(2)]);
+  const rounded = (numbers) =>
+    Object.entries(numbers).map(([name, value]) => [name, value.toFixed(2)]);
+  const shares = { score, relevance, decay };
+  return [rounded(shares), rounded(factors).filter(([name]) => !(name in shares))];
 }
 
-function factorList(ranking) {
-  return h("dl.factors", {}, ranking.map(([name, value]) =>
-    h("div", {}, h("dt", {}, capitalised(name)), h("dd", {}, meter(value), value))));
+/** The shares run from 0 to 1. Each factor has a scale of its own, so it gets no bar. */
+function explanation([shares, factors]) {
+  const figure = (name, ...value) => h("div", {}, h("dt", {}, capitalised(name)), h("dd", {}, value));
+  return [
+    h("dl.shares", {}, shares.map(([name, value]) => figure(name, value, meter(value)))),
+    h("dl.factors", {}, factors.map(([name, value]) => figure(name, value))),
+  ];
 }
 
 function history(versions) {

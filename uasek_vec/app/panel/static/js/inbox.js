@@ -3,7 +3,7 @@
 import { change } from "./actions.js";
 import { call } from "./api.js";
 import { byId, draw, h } from "./dom.js";
-import { byline, counted, empty, failure, number } from "./parts.js";
+import { byline, counted, empty, failure, number, saysOnly } from "./parts.js";
 import { reflectionCard } from "./reflection.js";
 import { href } from "./route.js";
 
@@ -78,7 +78,7 @@ function candidateCard(memory) {
   return h("div.card", {},
     h("div.body", {},
       h("strong", {}, memory.title),
-      h("div.text", { dir: "auto" }, memory.content)),
+      !saysOnly(memory.content, memory.title) && h("div.text", { dir: "auto" }, memory.content)),
     h("footer", {},
       byline(memory,
         h("span", {}, `importance ${memory.importance}`),

@@ -6,7 +6,7 @@ import { go, route } from "./route.js";
 
 const isShown = (element) => element.checkVisibility();
 
-function search() {
+export function focusSearch() {
   if (!isShown(byId("query"))) go(route().view === "inbox" ? {} : { ...route(), id: null });
   afterNavigation(() => byId("query").focus());
 }
@@ -37,7 +37,7 @@ function backToList() {
 }
 
 const SHORTCUTS = {
-  "/": search,
+  "/": focusSearch,
   "?": () => byId("keys").showModal(),
   n: () => openEditor(),
   e: () => document.querySelector("#detail [data-key=edit]")?.click(),
@@ -51,7 +51,10 @@ const SHORTCUTS = {
 };
 
 function shortcutFor({ key, target }) {
-  if (target === byId("query")) return ["ArrowDown", "Enter"].includes(key) && SHORTCUTS.j;
+  if (target === byId("query")) {
+    if (key === "Escape" && !target.value) return () => target.blur();
+    return ["ArrowDown", "Enter"].includes(key) && SHORTCUTS.j;
+  }
   if (target.matches("input, textarea, select")) return null;
   if (target.matches(".row")) {
     if (key === "ArrowDown") return SHORTCUTS.j;

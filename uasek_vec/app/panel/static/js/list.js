@@ -3,7 +3,9 @@
 import { call, coalesced } from "./api.js";
 import { showDetail } from "./detail.js";
 import { byId, draw, h } from "./dom.js";
-import { byline, capitalised, counted, empty, failure, icon, marked, number } from "./parts.js";
+import {
+  byline, capitalised, counted, empty, failure, icon, marked, number, saysOnly,
+} from "./parts.js";
 import { href, memoryHref, route } from "./route.js";
 
 const PAGE = 50;
@@ -55,7 +57,7 @@ async function browse(operation, filter) {
     page.total > PAGE && pager(page.total),
     !page.total && (operation === "archived"
       ? empty("archive", "Nothing is archived", "What you archive stays here, to be restored.")
-      : empty("all", "No memories here yet", "Add one, or give an agent `memory connect`.")),
+      : empty("all", "No memories here yet", "Add one, or let an agent save some.")),
   ]);
 }
 
@@ -78,13 +80,13 @@ async function search(query, filter) {
 }
 
 function row(memory, text, query = "", badges = []) {
-  const repeatsTitle = text.trim().replace(/[.。]$/, "") === memory.title;
   return h("a.row", { href: memoryHref(memory.id), "data-key": memory.id },
     h("div.headline", {},
       h("strong", { dir: "auto" }, marked(memory.title, query)),
       memory.archived_at && h("span.badge", {}, "archived"),
       badges),
-    !repeatsTitle && h(query ? "p.passage" : "p", { dir: "auto" }, marked(text, query)),
+    !saysOnly(text, memory.title) &&
+      h(query ? "p.passage" : "p", { dir: "auto" }, marked(text, query)),
     byline(memory, memory.tags.slice(0, 3).map((tag) => h("span", {}, `#${tag}`))));
 }
 
@@ -98,7 +100,11 @@ function conflictBanner({ sentences }) {
 
 function pager(total) {
   const button = (label, start) =>
-    h("button", { "data-key": label, disabled: start < 0 || start >= total, onclick: () => turnTo(start) }, label);
+    h("button", {
+      "data-key": label,
+      disabled: start < 0 || start >= total,
+      onclick: () => turnTo(start),
+    }, label);
   return h("div.pager", {},
     button("Newer", offset - PAGE),
     `${number(offset + 1)}–${number(Math.min(offset + PAGE, total))}`,

@@ -1,11 +1,12 @@
 // Starts the page, and keeps it in step with the address and with the store.
 
+import { ignoreDoubleClick } from "./actions.js";
 import { call, coalesced } from "./api.js";
 import { showDetail } from "./detail.js";
 import { byId } from "./dom.js";
 import { openEditor } from "./editor.js";
 import { showInbox } from "./inbox.js";
-import { onKey } from "./keys.js";
+import { focusSearch, onKey } from "./keys.js";
 import { markOpenRow, showList } from "./list.js";
 import { href, route } from "./route.js";
 import { showSidebar } from "./sidebar.js";
@@ -47,15 +48,22 @@ const followStore = coalesced(async () => {
 });
 
 async function poll() {
+  const start = performance.now();
   if (!document.hidden) await followStore();
-  setTimeout(poll, POLL_MS);
+  // Beside a busy agent, refreshing a large store takes at most a third of the time.
+  setTimeout(poll, Math.max(POLL_MS, 2 * (performance.now() - start)));
 }
 
 addEventListener("hashchange", followAddress);
 addEventListener("storechange", followStore);
 addEventListener("keydown", onKey);
+for (const id of ["inbox", "detail"]) byId(id).addEventListener("click", ignoreDoubleClick, true);
+byId("skip").addEventListener("click", focusSearch);
 byId("new").addEventListener("click", () => openEditor());
 byId("show-keys").addEventListener("click", () => byId("keys").showModal());
+// The models load while the first words are typed. The real search reports any failure.
+const warmUp = () => call("search", { query: "memory" }).catch(() => {});
+byId("query").addEventListener("focus", warmUp, { once: true });
 byId("query").addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(showList, TYPING_PAUSE_MS);

@@ -40,6 +40,9 @@ export function when(instant, { withTime = false } = {}) {
   return h("time", attributes, (withTime ? MOMENT : DAY).format(date));
 }
 
+/** A short memory's title is all of its text, which need not be shown twice. */
+export const saysOnly = (text, title) => text.trim().replace(/[.。]$/, "") === title;
+
 export const dot = (store) => h("span.dot", { "data-store": store });
 
 /** Store or kind, date and source, then anything else, on one line. */
@@ -54,7 +57,7 @@ export function byline(memory, ...more) {
 
 export function meter(fraction) {
   const fill = h("span", {});
-  fill.style.width = `${100 * Math.min(Math.max(fraction, 0), 1)}%`;
+  fill.style.width = `${100 * fraction}%`;
   return h("span.meter", { "aria-hidden": true }, fill);
 }
 
