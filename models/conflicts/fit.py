@@ -21,13 +21,14 @@ from torch.nn.utils.rnn import pad_sequence
 
 from uasek_vec.inference.manifest import manifest
 from uasek_vec.memory.judging.claims import claims_in
-from uasek_vec.memory.judging.rivals import glossed
+from uasek_vec.memory.judging.rivals import with_kinds
+from uasek_vec.memory.judging.subjects import parallel_clauses
 
 HERE = Path(__file__).parent
 LABELS = ("duplicate", "compatible", "conflict")
 FROZEN_LAYERS = 6
 RANK = 4
-EPOCHS = 6
+EPOCHS = 4
 BATCH = 16
 LEARNING_RATE = 1.5e-3
 NEIGHBOURS_PER_EPOCH = 500
@@ -102,19 +103,22 @@ def examples_in(row: dict) -> Iterator[Example]:
     """A labelled pair of texts, as the pairs that the judge would be asked about."""
     a, b, label, kind = row["a"], row["b"], row["label"], row["kind"]
     if label == "duplicate" or kind == "neighbour":
-        yield Example(glossed(a), glossed(b), label, kind)
+        yield Example(*with_kinds(a, b), label, kind)
         return
+    for pair in parallel_clauses(a, b)[:1] if kind in ("buried", "long") else ():
+        if row.get("clash") in (None, [a[slice(*pair[0].span)], b[slice(*pair[1].span)]]):
+            yield Example(*with_kinds(*in_context(pair)), label, kind)
     pairs = [(first, second) for first in claims_in(a) for second in claims_in(b)]
     if clash := row.get("clash"):
         others = [p for p in pairs if not all(map(str.__contains__, in_context(p), clash))]
         for pair in random.sample(others, min(2, len(others))) if kind == "buried" else ():
-            yield Example(*map(glossed, in_context(pair)), "compatible", "long")
+            yield Example(*with_kinds(*in_context(pair)), "compatible", "long")
         pairs = [pair for pair in pairs if [claim.sentence for claim in pair] == clash]
     for pair in random.sample(pairs, min(4, len(pairs))):
         plain = in_context(pair)
-        yield Example(*map(glossed, plain), label, kind)
+        yield Example(*with_kinds(*plain), label, kind)
         # Most products are in no list, so it must also learn to do without their kinds.
-        if kind in ("terse", "unrelated", "swap") and tuple(map(glossed, plain)) != plain:
+        if kind in ("terse", "unrelated", "swap") and with_kinds(*plain) != plain:
             yield Example(*plain, label, kind)
 
 

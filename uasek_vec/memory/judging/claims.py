@@ -13,9 +13,11 @@ from uasek_vec.search.passages import Span, sentence_spans
 _HEADING = re.compile(r"#{1,6}\s+(.+)|(.{1,60})[:：]")
 _BULLET = re.compile(r"(?:[-*+>•]|\d{1,3}[.)])(?:\s+|$)")
 _LABEL = re.compile(r"[^\W\d][\w ]{0,23}(?:: |：)")
+_CLAUSE_END = re.compile(r"[,;:] (?:and |but |y |pero )?| (?:and|y) |[，；：]")
 _ABBREVIATION = re.compile(
     r"\b(?:Dra?|Mrs?|Ms|Prof|Sra?|St|vs|e\.g|i\.e|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.$"
 )
+_FEWEST_ITEMS = 3
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,21 @@ def claims_in(text: str) -> tuple[Claim, ...]:
         if not sentence.endswith(("?", "？")):
             claims.append(claim)
     return tuple(claims)
+
+
+def clauses_in(text: str) -> list[Claim]:
+    """The items that a note lists about its subject, which is taken to be in its first clause.
+
+    Each keeps the span of its whole sentence.
+    """
+    clauses = [
+        (clause, claim.span)
+        for claim in claims_in(text)
+        for clause in filter(None, _CLAUSE_END.split(claim.sentence.rstrip(".。")))
+    ]
+    if len(clauses) < _FEWEST_ITEMS:
+        return []
+    return [Claim(clause, span, f"{clauses[0][0]}: ") for clause, span in clauses[1:]]
 
 
 def _sentences(text: str) -> Iterator[tuple[int, int, bool]]:

@@ -8,8 +8,8 @@ import numpy as np
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.memory.judging.claims import claims_in
-from uasek_vec.memory.judging.rivals import glossed
-from uasek_vec.memory.judging.subjects import ClaimPair, closest_claims
+from uasek_vec.memory.judging.rivals import with_kinds
+from uasek_vec.memory.judging.subjects import ClaimPair, closest_claims, parallel_clauses
 from uasek_vec.search.passages import Span
 from uasek_vec.storage.verdicts import COMPATIBLE, Verdict
 
@@ -53,6 +53,8 @@ class Judge:
 
     def prepare(self, texts: tuple[str, str], focus: tuple[Span, Span]) -> Case:
         claims = closest_claims(texts, focus, self._embed)
+        if claims:
+            claims = list(dict.fromkeys(claims + parallel_clauses(*texts)))
         return self.take(Case(texts, claims, self._may_be_paraphrase(*texts)))
 
     def take(self, case: Case) -> Case:
@@ -80,7 +82,7 @@ class Judge:
     def _read(self, pairs: list[tuple[str, str]]) -> Floats:
         """The probability of each output. What is in doubt is read the other way round too."""
         judge = self._models.judge
-        pairs = [(glossed(one), glossed(other)) for one, other in pairs]
+        pairs = [with_kinds(*pair) for pair in pairs]
         logits = judge.logits(pairs)
         doubtful = np.flatnonzero(_softmax(logits)[:, _COMPATIBLE] < _PLAINLY_COMPATIBLE)
         logits[doubtful] += judge.logits([(pairs[row][1], pairs[row][0]) for row in doubtful])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from uasek_vec.inference.runtime import Floats
-from uasek_vec.memory.judging.claims import Claim, claims_in
+from uasek_vec.memory.judging.claims import Claim, claims_in, clauses_in
 from uasek_vec.search.passages import Span
 
 ClaimPair = tuple[Claim, Claim]
@@ -17,6 +17,8 @@ _MOST_PAIRS_COMPARED = 64
 _MOST_PAIRS_BY_WORDS = 8
 _COMMON_TERM = 50
 _TERSE_TERMS = 5
+_LONGEST_LIST = 600
+_PARALLEL_OVERLAP = 0.4
 
 
 def closest_claims(
@@ -37,6 +39,23 @@ def closest_claims(
     least = _LEAST_CLOSENESS + min(0.1, 0.012 * math.log2(count or 1))
     close = [pair for pair in pairs if closeness[pair] >= least]
     return sorted(close, key=lambda pair: -closeness[pair])[:MOST_PAIRS_JUDGED]
+
+
+def parallel_clauses(one: str, other: str) -> list[ClaimPair]:
+    """The items of two short notes that are worded most alike, and yet differ.
+
+    Read whole, a sentence that lists several things hides the one that clashes.
+    """
+    if max(len(one), len(other)) > _LONGEST_LIST:
+        return []
+    pairs = [
+        (a, b)
+        for a, b in sharing_words(clauses_in(one), clauses_in(other))
+        if a.sentence != b.sentence
+        and min(len(a.terms), len(b.terms)) > 1
+        and overlap(a.terms, b.terms) >= _PARALLEL_OVERLAP
+    ]
+    return pairs[:2]
 
 
 def share_wording(one: str, other: str) -> bool:

@@ -1,0 +1,162 @@
+import pytest
+
+from uasek_vec import MemoryStore
+from uasek_vec.config import Settings
+from uasek_vec.inference.manifest import manifest
+from uasek_vec.inference.models import Models
+from uasek_vec.inference.runtime import Embedder
+from uasek_vec.memory import inquiry
+
+OLD, NEW = "Draft reports are deleted after 15 days.", "Draft reports are deleted after 40 days."
+GARDENING = " ".join(
+    f"Bed {n} needs {task} before the {season} rains."
+    for n, (task, season) in enumerate(
+        [("fresh mulch", "spring"), ("deep weeding", "autumn"), ("new stakes", "summer")] * 15
+    )
+)
+
+
+@pytest.fixture
+def judge_calls(monkeypatch):
+    """Grows whenever the judge is asked for."""
+    calls, real = [], Models.judge.fget
+    monkeypatch.setattr(Models, "judge", property(lambda self: calls.append(1) or real(self)))
+    return calls
+
+
+def imported(store, /, *texts, **fields):
+    store.save_many({"content": text, **fields} for text in texts)
+
+
+def test_a_terse_update_is_flagged_on_save_and_in_search(store):
+    store.save("The project uses pnpm")
+    (conflict,) = store.save("We switched to yarn").conflicts
+    assert conflict.sentences == ["The project uses pnpm", "We switched to yarn"]
+    assert "from pnpm to yarn" in conflict.reason
+    assert len(store.search("which package manager?").conflicts) == 1
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        (OLD, NEW),
+        ("Our tests run on Mocha", "We moved to Vitest"),
+        ("I live in Lyon", "I moved to Nantes"),
+        ("The kiln room is open to students.", "Students may not enter the kiln room."),
+        ("客服热线的工作时间到晚上八点。", "客服热线晚上十点才下班。"),
+        ("La sala Goya tiene 40 asientos.", "En la sala Goya hay 65 asientos."),
+        ("The Vega cluster has 6 nodes.", "El clúster Vega tiene 10 nodos."),
+    ],
+)
+def test_contradictions_are_flagged(store, older, newer):
+    store.save(older)
+    saved = store.save(newer)
+    assert saved.created
+    assert [memory.content for memory in saved.conflicts[0].memories] == [older, newer]
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("The project uses pnpm", "We switched to PostgreSQL"),
+        ("The test server has 4 GB of memory.", "The live server has 32 GB of memory."),
+        ("Anika's desk is on floor 2.", "Bruno's desk is on floor 5."),
+        ("The viewer opens PNG files.", "The viewer opens TIFF files."),
+        ("On 3 March the import took 10 minutes.", "On 9 April the import took 25 minutes."),
+    ],
+)
+def test_what_can_both_be_true_is_not_flagged(store, older, newer):
+    store.save(older)
+    saved = store.save(newer)
+    assert (saved.conflicts, saved.duplicates) == ([], [])
+
+
+def test_a_paraphrase_is_saved_and_pointed_out(store):
+    store.save("The office closes at six on Fridays.")
+    saved = store.save("On Fridays, the office shuts at 6 pm.")
+    assert saved.created
+    assert (len(saved.duplicates), saved.conflicts) == (1, [])
+    assert store.conflicts.list().duplicates == saved.duplicates
+
+
+@pytest.mark.parametrize("long_one_first", [True, False])
+def test_the_clashing_sentences_are_named_inside_a_long_note(store, long_one_first):
+    texts = [f"{GARDENING} {OLD} {GARDENING.replace('Bed', 'Pot')}", NEW]
+    store.save(texts[not long_one_first])
+    (conflict,) = store.save(texts[long_one_first]).conflicts
+    assert sorted(conflict.sentences) == [OLD, NEW]
+    assert "15" in conflict.reason and "40" in conflict.reason
+
+
+def test_an_update_finds_its_subject_among_closer_memories(store):
+    others = ("oat milk", "night shifts", "wool socks", "cotton thread", "a new loom", "bamboo")
+    imported(store, "The project uses pnpm", *(f"We switched to {each}" for each in others))
+    conflicts = store.save("We switched to yarn").conflicts
+    assert any("The project uses pnpm" in conflict.sentences for conflict in conflicts)
+
+
+def test_an_imported_conflict_shows_its_other_side_though_that_is_no_hit(store):
+    imported(store, OLD)
+    assert store.search("draft reports").conflicts == []
+    imported(store, NEW)
+    assert store.search("draft reports", judge=False).conflicts == []
+    result = store.search("draft reports", limit=1)
+    assert len(result.hits) == 1
+    assert result.conflicts[0].sentences == [OLD, NEW]
+
+
+def test_a_repeated_search_runs_no_judge_even_after_reopening(root, store, judge_calls):
+    imported(store, OLD, NEW)
+    first = store.search("draft reports").conflicts
+    assert first and judge_calls
+    judge_calls.clear()
+    with MemoryStore(root) as reopened:
+        assert reopened.search("draft reports").conflicts[0].sentences == first[0].sentences
+    assert not judge_calls
+
+
+def test_unrelated_memories_need_no_judge(store, judge_calls):
+    store.save(OLD)
+    store.save("Grandma's lemon cake needs four eggs.")
+    store.search("cake")
+    assert not judge_calls
+
+
+def test_events_that_both_happened_need_no_model(store, judge_calls, monkeypatch):
+    imported(store, "The nightly build failed.", "The nightly build passed.", store="episodic")
+    imported(store, "Ada: I won the race!", "Ada: I lost the race!")
+    monkeypatch.delattr(Embedder, "embed_passages")
+    assert store.search("nightly build race").conflicts == []
+    assert not judge_calls
+
+
+@pytest.mark.parametrize("texts", [(OLD, NEW), ("The project uses pnpm", "We switched to yarn")])
+def test_lasting_statements_clash_even_as_episodes(store, texts):
+    imported(store, *texts, store="episodic")
+    assert len(store.search(texts[0]).conflicts) == 1
+
+
+def test_a_search_says_what_its_budget_left_and_a_scan_does_the_rest(store, monkeypatch):
+    monkeypatch.setattr(inquiry, "SEARCH", inquiry.SEARCH._replace(work=1))
+    imported(store, OLD, NEW, "Draft reports are deleted after 90 days.")
+    result = store.search("draft reports")
+    assert (len(result.conflicts), result.unchecked_pairs) == (1, 2)
+
+    steps = []
+    scanned = store.conflicts.scan(progress=lambda stage, done, total: steps.append((done, total)))
+    assert len(scanned.conflicts) == 3
+    assert steps[-1] == (3, 3)
+    assert store.search("draft reports").unchecked_pairs == 0
+
+
+def test_without_the_judge_a_save_succeeds_and_says_so(root, tmp_path):
+    models, spec = tmp_path / "models", manifest()["embedder"]
+    models.mkdir()
+    spec.folder(models).symlink_to(spec.folder(Models(Settings.from_environment().models).folder))
+    with MemoryStore(root, settings=Settings(models=str(models))) as store:
+        store.save(OLD)
+        saved = store.save(NEW)
+    assert saved.created
+    assert any("memory models" in warning for warning in saved.warnings)
+    with MemoryStore(root) as store:
+        assert store.search("draft reports").conflicts
