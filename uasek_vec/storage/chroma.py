@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -178,8 +179,11 @@ class ServerHome(Home):
     """Each copy of each store has a collection of its own, so many can share a server."""
 
     def __init__(self, store_folder: Path, settings: Settings) -> None:
-        url, token = str(settings.chroma_url).strip().rstrip("/"), settings.chroma_token
-        _check_server_settings(url, settings)
+        url, token = (
+            str(settings.chroma_url).strip().rstrip("/"),
+            (settings.chroma_token or "").strip(),
+        )
+        _check_server_settings(url, token)
         owner = json.dumps([socket.gethostname(), str(store_folder)]).encode()
         name = f"uasek-vec-{hashlib.sha256(owner).hexdigest()[:24]}"
         super().__init__(
@@ -189,8 +193,8 @@ class ServerHome(Home):
             chroma_api_impl="chromadb.api.fastapi.FastAPI",
             chroma_server_host=url,
             chroma_server_http_port=0,  # Required, but the URL's own is used.
-            chroma_server_headers={"Authorization": f"Bearer {token.strip()}"} if token else None,
-            chroma_server_ssl_verify=settings.chroma_ca,
+            chroma_server_headers={"Authorization": f"Bearer {token}"} if token else None,
+            chroma_server_ssl_verify=_trusting(settings.chroma_ca),
         )
 
     def add(self, ids: list[int], vectors: Vectors) -> None:
@@ -217,7 +221,7 @@ class ServerHome(Home):
         self._api._session.timeout = _SERVER_SECONDS
 
 
-def _check_server_settings(url: str, settings: Settings) -> None:
+def _check_server_settings(url: str, token: str) -> None:
     """No message repeats a setting, which may hold a secret."""
     try:
         address = urlsplit(url)
@@ -229,11 +233,17 @@ def _check_server_settings(url: str, settings: Settings) -> None:
             "UASEK_CHROMA_URL is not a server's address. Write it as https://host:port, and put "
             "any token in UASEK_CHROMA_TOKEN."
         )
-    token = (settings.chroma_token or "").strip()
     if not (token.isascii() and token.isprintable()):
         raise InvalidInputError("UASEK_CHROMA_TOKEN must be one line of ASCII. Copy it again.")
-    if settings.chroma_ca and not Path(settings.chroma_ca).exists():
-        raise InvalidInputError("UASEK_CHROMA_CA names no file. Give the certificate's path.")
+
+
+def _trusting(certificate: str | None) -> ssl.SSLContext | None:
+    try:
+        return ssl.create_default_context(cafile=certificate) if certificate else None
+    except OSError as error:
+        raise InvalidInputError(
+            f"UASEK_CHROMA_CA cannot be read ({error}). Give the path of a PEM certificate."
+        ) from error
 
 
 def _checksum(file: Path) -> int:

@@ -22,7 +22,7 @@ class Database:
         self.path = folder / DATABASE_FILE
         self._connection: sqlite3.Connection | None = None
         self._file_id: tuple[int, int] | None = None
-        self._holding_commit = False
+        self._holding_commit = self._opened_read_only = False
         self.generation = 0
         """Goes up when what was read before may be void: on a rollback or a reconnection."""
 
@@ -32,6 +32,8 @@ class Database:
             self._file_id = self.file_id()
             connect = connections.open_file if self._file_id else connections.open_missing
             self._connection = connect(self.path)
+            is_snapshot = isinstance(self._connection, connections.Snapshot)
+            self._opened_read_only = is_snapshot or not os.access(self.path, os.W_OK)
         return self._connection
 
     @property
@@ -104,18 +106,12 @@ class Database:
         if not self.on_disk:
             connections.create(self.path)
             self.close()
-        try:
-            if isinstance(self.connection, connections.Snapshot):
-                self.close()  # Whatever kept it from being written may have passed.
-                if isinstance(self.connection, connections.Snapshot):
-                    raise self.connection.cause
-            with self._transaction("FULL", commit=not self._holding_commit):
-                yield
-        except sqlite3.OperationalError as error:
-            read_only = connections.primary_code(error) == sqlite3.SQLITE_READONLY
-            if read_only and self._connection and not self._connection.in_transaction:
-                self.close()  # This connection would stay so after the permissions are fixed.
-            raise
+        if self._opened_read_only and not self.connection.in_transaction:
+            self.close()  # Whatever kept it from being written may have passed.
+        if isinstance(self.connection, connections.Snapshot):
+            raise self.connection.cause
+        with self._transaction("FULL", commit=not self._holding_commit):
+            yield
 
     def try_write(self, change: Callable[[], object]) -> bool:
         """For caches and use counts: skipped if the store is busy, full or read-only."""

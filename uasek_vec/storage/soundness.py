@@ -36,18 +36,21 @@ def diagnosing(path: Path) -> Iterator[None]:
             yield
     except _WRONG_VALUE as error:
         if not isinstance(error, UasekError):
-            require_sound(path)
+            require_sound(path, keywords=False)
         raise
 
 
-def require_sound(path: Path) -> None:
-    """Read every page and every record, and raise `DamagedError` at the first that is wrong."""
+def require_sound(path: Path, *, keywords: bool = True) -> None:
+    """Read every page and every record, and raise `DamagedError` at the first that is wrong.
+
+    Writers are kept waiting while the `keywords` are checked.
+    """
     # On a new connection, since an old one answers from the pages that it has cached.
     with closing(Database(path.parent)) as database, connections.explaining_errors(path):
         try:
             with database.read():
                 fault = next(_faults(database), None)
-            if fault is None:
+            if keywords and fault is None:
                 database.try_write(lambda: database.execute(_CHECK_KEYWORDS))
         except sqlite3.Error as error:
             if connections.primary_code(error) in connections.CANNOT_WRITE_NOW:

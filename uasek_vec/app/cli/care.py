@@ -9,6 +9,7 @@ import typer
 from uasek_vec.app.cli import options
 from uasek_vec.app.cli.terminal import counted, emit, progress_display, say, styled, tell
 from uasek_vec.app.cli.views import Json, local_time
+from uasek_vec.app.connect import check_hosts
 from uasek_vec.errors import RefusedError
 
 
@@ -22,6 +23,8 @@ def doctor(
     client = options.client(ctx)
     with progress_display() as progress:
         reply = client.call("care.repair" if repair else "care.check", progress=progress)
+    hosts = check_hosts(client.root) or [("agents", True, "None is set up by `memory connect`.")]
+    reply["checks"] += [{"name": name, "ok": ok, "message": text} for name, ok, text in hosts]
     reply["ok"] = all(check["ok"] for check in reply["checks"])
     emit(reply, as_json, _show_checkup)
     if not reply["ok"]:
@@ -120,8 +123,9 @@ def _show_restored(reply: Json) -> None:
 def _show_purged(reply: Json) -> None:
     say(f"{styled('Erased', fg='green')} {styled(', '.join(reply['purged']))} from the store.")
     if reply["still_in"]:
-        say("These files still hold a copy. Delete them, or export again; git may have one too.")
+        say("These files still hold a copy, and so may git's history:")
         say("\n".join(f"  {styled(path)}" for path in reply["still_in"]))
+        say("Delete those backups and checkpoints; `uasek-vec context export` renews an export.")
 
 
 def _size(count: int) -> str:

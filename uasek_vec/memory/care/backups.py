@@ -49,7 +49,8 @@ def back_up(workspace: Workspace, target: Path | None, label: str = "backup") ->
     target = target / usual.name if target and target.is_dir() else target or usual
     if target.exists():
         raise RefusedError(f"{target} exists, and a backup overwrites nothing. Give a new name.")
-    require_sound(workspace.db.path)  # Or a repair would later rely on a copy of the damage.
+    # Or a repair would later rely on a copy of the damage.
+    require_sound(workspace.db.path, keywords=False)
     with connections.explaining_errors(target):
         connections.copy_database(workspace.db.connection, target)
     return _described(target)

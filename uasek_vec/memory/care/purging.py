@@ -81,6 +81,8 @@ def erase(workspace: Workspace, ids: list[str]) -> list[Memory]:
         (f"DELETE FROM decisions WHERE first_id {among} OR second_id {among}", ids),
         (f"UPDATE memories SET replaced_by = NULL WHERE replaced_by {among}", ids),
         (f"DELETE FROM candidates WHERE json_extract(record, '$.content') {among}", texts),
+        # What the context merge noted of them.
+        ("DELETE FROM meta WHERE key IN (SELECT 'lineage:' || value FROM json_each(?))", ids),
         (f"INSERT OR IGNORE INTO meta SELECT '{PURGED}' || value, '' FROM json_each(?)", ids),
     ]:
         database.execute(sql, [json.dumps(values, ensure_ascii=False)])

@@ -1,0 +1,29 @@
+import json
+import shutil
+
+import pytest
+
+from tests.care.stores import database_of
+from tests.release.make_store import QUERIES, STORES, held_by
+
+
+def includes(actual, expected):
+    """A later version may add fields, but not lose or change one."""
+    if isinstance(expected, dict):
+        return all(includes(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(includes, actual, expected))
+    return actual == expected
+
+
+@pytest.mark.parametrize("expected", sorted(STORES.glob("*.json")), ids=lambda file: file.stem)
+def test_a_store_of_each_release_opens_whole(root, store, expected):
+    database_of(root).parent.mkdir(parents=True)
+    shutil.copy(expected.with_suffix(".sqlite3"), database_of(root))
+
+    assert includes(held_by(store), json.loads(expected.read_bytes()))
+    assert store._workspace.db.meta("purged:gone") is not None
+    assert store.care.check().checks[0].ok
+    for query, wanted in QUERIES.items():
+        assert store.search(query).hits[0].memory.id == wanted
+    assert store.save("A later version can write to it too.").created
