@@ -45,9 +45,11 @@ def read_json(path: Path, depth: int = limits.JSON_DEPTH) -> Any:
 
 def parse(text: str, name: object, depth: int = limits.JSON_DEPTH) -> Any:
     """Refuses what JSON readers disagree on, so that a digest means the same to all of them."""
+    if not text.strip():
+        raise InvalidInputError(f"{name} is empty. It should hold a JSON object.")
     try:
         value = json.loads(text, object_pairs_hook=_without_duplicates)
-        check_portable(value, depth)
+        _check_portable(value, depth)
     except json.JSONDecodeError as error:
         if GIT_CONFLICT.search(text):
             raise InvalidInputError(
@@ -63,7 +65,7 @@ def parse(text: str, name: object, depth: int = limits.JSON_DEPTH) -> Any:
     return value
 
 
-def check_portable(value: Any, depth: int) -> None:
+def _check_portable(value: Any, depth: int) -> None:
     level = [value]
     for _ in range(depth + 1):
         inner: list[Any] = []
@@ -112,7 +114,10 @@ def digest(value: Any) -> str:
 
 
 def formatted(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+    try:
+        return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInputError(f"That cannot be written as JSON: {error}.") from None
 
 
 def repeated(names: Iterable[str]) -> str | None:

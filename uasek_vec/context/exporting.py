@@ -54,7 +54,8 @@ def publish(
     root = workspace.root
     with workspace.db.read():
         local = local_memories(workspace)
-        _refuse_to_overwrite(workspace, local)
+        _refuse_to_overwrite(workspace, root / CONTEXT_FILE, local)
+        _refuse_to_overwrite(workspace, root / COMPANION_FILE, local)
         decisions = shared_decisions(workspace, local)
         conflicts = [[memory.id for memory in each.memories] for each in open_conflicts(workspace)]
     facts, in_state = redact_json(state.facts())
@@ -96,10 +97,10 @@ def publish(
     )
 
 
-def _refuse_to_overwrite(workspace: Workspace, local: dict[str, SharedMemory]) -> None:
+def _refuse_to_overwrite(workspace: Workspace, path: Path, local: dict[str, SharedMemory]) -> None:
     real_ids = aliases(workspace)
     try:
-        on_file = versions_on_file(workspace.root)
+        on_file = versions_on_file(path)
     except InvalidInputError as error:
         raise RefusedError(
             f"{error} It was left as it is. Take any good version of it with {_MERGE}, then move "
@@ -113,8 +114,9 @@ def _refuse_to_overwrite(workspace: Workspace, local: dict[str, SharedMemory]) -
     }
     if unseen:
         raise RefusedError(
-            f"{workspace.root / CONTEXT_FILE} holds memories, or changes to them, that this store "
-            f"has never had ({len(unseen):,}), so it was not overwritten. Run {_MERGE} first."
+            f"{path} holds memories, or changes to them, that this store has never had "
+            f"({len(unseen):,}), so it was not overwritten. Run {_MERGE} first; or, if you do "
+            "not want them, move the file away."
         )
 
 

@@ -57,7 +57,7 @@ def redacted(memory: SharedMemory) -> tuple[SharedMemory, int]:
     """The memory as it may be shared, and the number of secrets taken out."""
     fields, count = _redacted_fields(memory)
     if split := memory.split:
-        fields["split"] = Split(of=public_id(split.of), reason=split.reason)
+        fields["split"] = Split(of=public_id(split.of), reason=redact(split.reason)[0])
     return memory.but(**fields), count
 
 

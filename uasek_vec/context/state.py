@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from uasek_vec import limits, times
 from uasek_vec.config import STATE_FILE
 from uasek_vec.context import documents
-from uasek_vec.errors import InvalidInputError, RefusedError
+from uasek_vec.errors import RefusedError
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.storage.context_file import is_memories_entry
 
@@ -160,10 +160,7 @@ def parse_state(text: str, name: object) -> ProjectState:
 
 def state_text(state: ProjectState) -> str:
     """For `state.json`. Nothing is written there that could not be read back."""
-    try:
-        text = documents.formatted(state.model_dump())
-    except (TypeError, ValueError) as error:
-        raise InvalidInputError(f"The new state cannot be written as JSON: {error}.") from None
+    text = documents.formatted(state.model_dump())
     parse_state(text, "The new state")
     return text
 

@@ -24,7 +24,7 @@ def waiting_notice(workspace: Workspace) -> str | None:
         return None
     seen, ids = json.loads(workspace.db.meta(_CACHE) or "[null, []]")
     try:
-        waiting = never_had(workspace, ids) if seen == files else waiting_ids(workspace)
+        waiting = _never_had(workspace, ids) if seen == files else waiting_ids(workspace)
     except InvalidInputError as error:
         return f"{error} `uasek-vec doctor` says more."
     if [seen, ids] != [files, waiting]:
@@ -33,7 +33,8 @@ def waiting_notice(workspace: Workspace) -> str | None:
 
 
 def waiting_ids(workspace: Workspace) -> list[str]:
-    return never_had(workspace, {memory_id for memory_id, _ in versions_on_file(workspace.root)})
+    versions = versions_on_file(workspace.root / CONTEXT_FILE)
+    return _never_had(workspace, {memory_id for memory_id, _ in versions})
 
 
 def describe_waiting(workspace: Workspace, count: int) -> str:
@@ -48,7 +49,7 @@ def has_memories(workspace: Workspace) -> bool:
     return bool(workspace.db.value("SELECT 1 FROM memories WHERE kind = 'memory'"))
 
 
-def never_had(workspace: Workspace, ids: Iterable[str]) -> list[str]:
+def _never_had(workspace: Workspace, ids: Iterable[str]) -> list[str]:
     sql = """SELECT j.value FROM json_each(?1) AS j
              WHERE NOT EXISTS (SELECT 1 FROM memories WHERE id = j.value)
              AND NOT EXISTS (SELECT 1 FROM meta WHERE key IN (?2 || j.value, ?3 || j.value))"""

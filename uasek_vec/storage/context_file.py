@@ -24,27 +24,29 @@ def is_memories_entry(audit: Any) -> bool:
     return isinstance(audit, dict) and audit.get("kind") == ENTRY_KIND
 
 
-def versions_on_file(root: Path) -> set[tuple[str, str]]:
-    """The id and `updated_at` of each memory in the project's own context file."""
-    path = root / CONTEXT_FILE
+def versions_on_file(path: Path) -> set[tuple[str, str]]:
+    """The id and `updated_at` of each memory in a context file, or in a companion by itself."""
+    read = _lines if path.name == COMPANION_FILE.name else _memories
     try:
-        states = [json.loads(side)["state"] for side in _sides(path)] if path.exists() else []
-        return {
-            (str(memory["id"]), str(memory["updated_at"]))
-            for state in states
-            for entry in filter(is_memories_entry, state["audits"])
-            for memory in _memories(entry, path.parent)
-        }
+        memories = read(path) if path.exists() else ()
+        return {(str(memory["id"]), str(memory["updated_at"])) for memory in memories}
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InvalidInputError(f"The memories in {path} cannot be read ({cause}).") from None
 
 
-def _memories(entry: dict[str, Any], folder: Path) -> Iterator[Any]:
-    if "companion" not in entry:
-        yield from entry["memories"]
-        return
-    for side in _sides(folder / Path(entry["companion"]["file"]).name):
+def _memories(path: Path) -> Iterator[Any]:
+    for side in _sides(path):
+        for entry in filter(is_memories_entry, json.loads(side)["state"]["audits"]):
+            if entry["version"] != 1:
+                raise ValueError("they are in a version that is not known")
+            yield from entry.get("memories", ())
+            if companion := entry.get("companion"):
+                yield from _lines(path.parent / Path(companion["file"]).name)
+
+
+def _lines(path: Path) -> Iterator[Any]:
+    for side in _sides(path):
         yield from map(json.loads, filter(str.strip, side.split("\n")))
 
 

@@ -32,9 +32,8 @@ def opened(ctx: typer.Context, root: Path | None = None) -> "ProjectContext":
 
 
 def report(result: "BaseModel", failures: Sequence[str] = ()) -> None:
-    reply = result.model_dump()
-    print_json(reply)
-    for warning in reply.get("warnings", []) if "warnings" in type(result).model_fields else []:
+    print_json(result.model_dump())
+    for warning in vars(result).get("warnings", []):  # Not from a task's extra keys.
         tell(f"Note: {warning}")
     if failures:
         tell(f"Error: {' '.join(failures)}", "red")

@@ -13,7 +13,7 @@ checkpoint_app = plain_app(no_args_is_help=True, help="Take, verify and restore 
 
 CheckpointId = Annotated[str, typer.Option("--id", metavar="ID", help="From `checkpoint list`.")]
 # Lets `--evidence a b` mean `--evidence a --evidence b`.
-MoreValues = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
+_MORE_VALUES = {"allow_extra_args": True}
 
 
 @task_app.command("list", cls=JsonCommand)
@@ -28,7 +28,7 @@ def ready(ctx: typer.Context) -> None:
     report(opened(ctx).tasks.ready())
 
 
-@task_app.command(cls=JsonCommand)
+@task_app.command(cls=JsonCommand, context_settings=_MORE_VALUES)
 def add(
     ctx: typer.Context,
     title: Annotated[str, typer.Option(help="What is to be done.")],
@@ -37,14 +37,13 @@ def add(
     depends_on: Annotated[
         list[str] | None, typer.Option(metavar="ID...", help="Tasks that come first.")
     ] = None,
-    more: MoreValues = None,
 ) -> None:
     """Add a task."""
-    ids = " ".join(_values(ctx, depends_on, more)).replace(",", " ").split()
+    ids = " ".join(_values(ctx, depends_on)).replace(",", " ").split()
     report(opened(ctx).tasks.add(title, agent, acceptance, ids))
 
 
-@task_app.command(cls=JsonCommand)
+@task_app.command(cls=JsonCommand, context_settings=_MORE_VALUES)
 def update(
     ctx: typer.Context,
     task_id: Annotated[str, typer.Option("--id", metavar="ID", help="Such as T0001.")],
@@ -52,13 +51,12 @@ def update(
     evidence: Annotated[
         list[str] | None, typer.Option(metavar="FILE...", help="Files, from the root.")
     ] = None,
-    more: MoreValues = None,
 ) -> None:
     """Change a task's status.
 
     It can be done only when its dependencies are done and its evidence files exist.
     """
-    report(opened(ctx).tasks.update(task_id, status, _values(ctx, evidence, more)))
+    report(opened(ctx).tasks.update(task_id, status, _values(ctx, evidence)))
 
 
 @checkpoint_app.command(cls=JsonCommand)
@@ -98,7 +96,7 @@ def restore(
     report(opened(ctx).checkpoints.restore(checkpoint, destination))
 
 
-def _values(ctx: typer.Context, given: list[str] | None, more: list[str] | None) -> list[str]:
-    if more and not given:
-        ctx.fail(f"Got an unexpected argument: {more[0]}. Put quotes around text with spaces.")
-    return [*(given or ()), *(more or ())]
+def _values(ctx: typer.Context, given: list[str] | None) -> list[str]:
+    if ctx.args and not given:
+        ctx.fail(f"Got an unexpected argument: {ctx.args[0]}. Put quotes around text with spaces.")
+    return [*(given or ()), *ctx.args]
