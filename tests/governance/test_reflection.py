@@ -79,6 +79,13 @@ def test_conflicts_come_first(filled):
     assert draft.markdown.index("## Open conflicts") < draft.markdown.index("## Themes")
 
 
+def test_likely_duplicates_are_listed(store):
+    texts = ["The database is backed up every night.", "Every night, we back up the database."]
+    ids = {store.save(text).memory.id for text in texts}
+    store.reflections.draft()
+    assert cited(store, "duplicates") == ids
+
+
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_a_tiny_store_can_be_reflected_on(store, count):
     store.save_many(RECORDS[:count])

@@ -1,10 +1,13 @@
 """Remakes docs/images/panel.png from model-written notes: `python -m tests.panel.screenshot`."""
 
 import csv
+import io
 import os
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+
+from PIL import Image
 
 from tests.conftest import REPOSITORY
 from tests.panel.harness import chromium, serving
@@ -35,7 +38,9 @@ def main():
             page.locator(".banner").wait_for()
             page.locator(".row", has_text="Project uses pnpm").click()
             page.locator(".factors").wait_for()
-            page.screenshot(path=REPOSITORY / "docs/images/panel.png")
+            picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    small.save(REPOSITORY / "docs/images/panel.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def reject(ctx: typer.Context, memory_id: options.MemoryId, as_json: options.Jso
 
 def reflect(
     ctx: typer.Context,
-    subject: Annotated[str | None, typer.Argument(metavar="[QUERY]", hidden=True)] = None,
+    subject: Annotated[str | None, typer.Argument(metavar="QUERY", help="As --query.")] = None,
     query: Annotated[str | None, typer.Option(help="Only on memories about this.")] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", help="The most memories to read.")] = 200,
     min_decay_score: Annotated[float, typer.Option(help="Under this, a memory is fading.")] = 0.3,
@@ -113,7 +113,7 @@ def progress(
 def continue_task(
     ctx: typer.Context,
     task: Annotated[
-        str | None, typer.Argument(metavar="[TASK]", help="Default: the latest unfinished one.")
+        str | None, typer.Argument(metavar="TASK", help="Default: the latest unfinished one.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -37,7 +37,12 @@ def find_themes(memories: Sequence[Memory], vectors: Vectors) -> list[Theme]:
         here = Counter(word for member in typical_first for word in words[member])
         shared = [word for word, count in here.items() if count > 1]
         shared.sort(key=lambda word: -(here[word] ** 2) / everywhere[word])
-        themes.append(Theme(shared[:_NAMES], [memories[member] for member in typical_first]))
+        names: dict[str, str] = {}
+        for word in shared:
+            names.setdefault(word.removesuffix("s"), word)  # A plural and its singular are one.
+        themes.append(
+            Theme([*names.values()][:_NAMES], [memories[member] for member in typical_first])
+        )
     return sorted(themes, key=lambda theme: -len(theme.members))
 
 

@@ -31,7 +31,7 @@ const load = coalesced(async () => {
     const { memory, versions, decay } = await call("detail", { id });
     const rank = hits.findIndex((hit) => hit.memory.id === id);
     const ranking = rank >= 0 && figures(hits[rank]);
-    draw(pane, [memory, rank, ranking, hits[rank]?.passage, route()], () => [
+    const drew = draw(pane, [memory, rank, ranking, hits[rank]?.passage, route()], () => [
       toolbar(memory),
       memory.archived_at && archiveNote(memory),
       h("h2", { dir: "auto" }, memory.title),
@@ -45,6 +45,8 @@ const load = coalesced(async () => {
       section("Decay", decayPlot(memory, decay)),
       section("History", history([...versions, memory])),
     ]);
+    const passage = drew && pane.querySelector(".text mark");
+    if (passage) passage.parentElement.scrollTop = passage.offsetTop - 48;
   } catch (error) {
     draw(pane, [error.message, route()], () => [backLink(), failure(error.message)]);
   }

@@ -31,10 +31,11 @@ const shown = new WeakMap();
 /**
  * Fill `container` with `build(data)`, unless it shows that data already: a refresh must not
  * disturb a selection or a half-typed form. Focus follows an element's `data-key`.
+ * Returns whether it drew.
  */
 export function draw(container, data, build) {
   const signature = JSON.stringify(data);
-  if (shown.get(container) === signature) return;
+  if (shown.get(container) === signature) return false;
   shown.set(container, signature);
   const focused = container.contains(document.activeElement) && document.activeElement;
   container.replaceChildren(...present([build(data)]));
@@ -42,4 +43,5 @@ export function draw(container, data, build) {
     const same = container.querySelector(`[data-key="${CSS.escape(focused.dataset.key)}"]`);
     (same ?? container.closest("[tabindex]"))?.focus({ preventScroll: true });
   }
+  return true;
 }
