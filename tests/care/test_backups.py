@@ -54,7 +54,8 @@ def test_restoring_is_followed_by_open_stores_and_can_be_undone(root, store, mem
 def test_a_backup_moves_a_store_to_another_project(store, tmp_path):
     store.save_many(notes(5))
     store.forget("n1")
-    backup = store.care.backup(tmp_path)
+    backup = store.care.backup(f"{tmp_path}/new folder/")
+    assert Path(backup.path).parent.name == "new folder"
     with MemoryStore(tmp_path / "elsewhere") as other:
         assert other.care.restore_backup(backup.path).previous is None
         assert list(other.export()) == list(store.export())

@@ -146,6 +146,7 @@ def test_a_store_that_has_it_open_moves_to_the_repaired_file(database, root, sto
     assert store.care.check().ok
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Of arithmetic on garbled vectors.
 @pytest.mark.parametrize("seed", range(25))
 def test_random_damage_gives_our_errors_and_no_wrong_memory(database, store, seed):
     before, chance = everything(store), random.Random(seed)

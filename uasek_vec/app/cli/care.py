@@ -36,7 +36,7 @@ def doctor(
 def backup(
     ctx: typer.Context,
     to: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A new file, or a folder to put it in.")
+        str | None, typer.Option(metavar="PATH", help="A new file, or a folder to put it in.")
     ] = None,
     show: Annotated[bool, typer.Option("--list", help="List the store's backups.")] = False,
     restore: Annotated[

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from uasek_vec.config import absolute
 from uasek_vec.memory.care import backups, checkup, compaction, purging
 from uasek_vec.memory.workspace import Operations, operation
 from uasek_vec.progress import OnProgress, silent
@@ -28,7 +27,7 @@ class Care(Operations):
     @operation(writes=True)
     def backup(self, to: str | Path | None = None) -> backups.Backup:
         """Copy the database, even while others write: to `backups/`, or to a new file."""
-        return backups.back_up(self._workspace, absolute(to) if to else None)
+        return backups.back_up(self._workspace, to)
 
     @operation(writes=False)
     def list_backups(self) -> backups.BackupList:

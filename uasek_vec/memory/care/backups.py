@@ -1,5 +1,6 @@
 """Making backups, and going back to one."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -42,11 +43,13 @@ class Restoration(BaseModel):
     warnings: list[str] = []
 
 
-def back_up(workspace: Workspace, target: Path | None, label: str = "backup") -> Backup:
+def back_up(workspace: Workspace, to: str | Path | None, label: str = "backup") -> Backup:
     if not workspace.db.on_disk:
         raise NotFoundError(f"There is nothing to back up: {workspace.root} has no memories yet.")
     usual = connections.backup_path(workspace.db.path, label)
-    target = target / usual.name if target and target.is_dir() else target or usual
+    target = absolute(to) if to else usual
+    if target.is_dir() or str(to).endswith(("/", os.sep)):
+        target /= usual.name
     if target.exists():
         raise RefusedError(f"{target} exists, and a backup overwrites nothing. Give a new name.")
     # Or a repair would later rely on a copy of the damage.
