@@ -39,7 +39,7 @@ GROUPS = {
 }
 COLUMNS = [("LoCoMo", 5), ("LoCoMo", 10), ("XQuAD same", 1), ("XQuAD across", 1), ("Notes", 1)]
 # XQuAD has far more questions than the rest, and must not decide everything.
-SUITE_WEIGHTS = {"LoCoMo": 1.0, "XQuAD same": 0.25, "XQuAD across": 0.1, "Notes": 1.0}
+SUITE_WEIGHTS = {"LoCoMo": 1.0, "XQuAD same": 0.25, "XQuAD across": 0.3, "Notes": 1.0}
 
 
 class Example(NamedTuple):
@@ -63,6 +63,7 @@ def examples(stores: ExitStack) -> Iterator[Example]:
         finder = retriever(store._workspace)
         for suite, queries in corpus.suites.items():
             if suite.startswith("XQuAD"):
+                queries = queries[:: 1 if suite[-5:-3] == suite[-2:] else 3]
                 suite = "XQuAD same" if suite[-5:-3] == suite[-2:] else "XQuAD across"
             for query in queries:
                 found = finder.evidence(query["query"], 10, finder.catalog.allowed(Filter()))

@@ -42,6 +42,6 @@ def period_edge(value: str | date, name: str, *, end: bool) -> datetime:
         return to_utc(value)
     except (TypeError, ValueError):
         raise InvalidInputError(
-            f"`{name}` is {value!r}, which is not a date. "
+            f"`{name}` is {value!r:.60}, which is not a date. "
             "Write it as 2026-03-10 or 2026-03-10T09:30:00+01:00."
         ) from None

@@ -46,8 +46,9 @@ def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
         original = (OriginalEmbedder if spec.kind == "embedder" else OriginalClassifier)(spec)
 
         progress(f"{spec.name}: exporting", 1, _STEPS)
-        graph = _export(original, folder / GRAPH_FILE)
         card, expected = original.card(spec.name, pairs), original.answers(pairs)
+        original.drop_unread_tokens()
+        graph = _export(original, folder / GRAPH_FILE)
         _save_tokenizer(original.model.tokenizer, folder, pairs)
 
         for precision in PRECISIONS[PRECISIONS.index(spec.precision) :]:
@@ -80,8 +81,8 @@ def _export(original: _Original, path: Path) -> Any:
             (example, torch.zeros_like(example))[: len(original.inputs)],
             str(path),
             input_names=original.inputs,
-            output_names=original.outputs,
-            dynamic_axes={name: {1: "length"} for name in (*original.inputs, "token_vectors")},
+            output_names=("output",),
+            dynamic_axes={name: {1: "length"} for name in original.inputs},
             opset_version=17,
             dynamo=False,
         )

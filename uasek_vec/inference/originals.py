@@ -25,19 +25,23 @@ class OriginalEmbedder(torch.nn.Module):  # type: ignore[misc]
     """The model's whole pipeline, so that its own pooling ends up in the graph."""
 
     inputs = ("tokens",)
-    outputs = ("vector", "token_vectors")
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.model = _load(sentence_transformers.SentenceTransformer, spec)
 
-    def forward(self, tokens: Any) -> tuple[Any, Any]:
+    def forward(self, tokens: Any) -> Any:
         encoder, *heads = self.model
         token_vectors = encoder.auto_model(input_ids=tokens)[0]
-        features = {"token_embeddings": token_vectors, "attention_mask": torch.ones_like(tokens)}
+        mask = torch.ones_like(token_vectors[..., 0], dtype=torch.int64)
+        features = {"token_embeddings": token_vectors, "attention_mask": mask}
         for head in heads:
             features = head(features)
-        return torch.nn.functional.normalize(features["sentence_embedding"]), token_vectors
+        return torch.nn.functional.normalize(features["sentence_embedding"])
+
+    def drop_unread_tokens(self) -> None:
+        if any(getattr(module, "pooling_mode", None) == "cls" for module in self.model):
+            _keep_first_token_only(self.model[0].auto_model)
 
     def answers(self, pairs: Pairs) -> Floats:
         """The vectors of the queries, then of the passages."""
@@ -77,8 +81,6 @@ class OriginalEmbedder(torch.nn.Module):  # type: ignore[misc]
 
 
 class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
-    outputs = ("logits",)
-
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.model = _load(sentence_transformers.CrossEncoder, spec)
@@ -89,6 +91,9 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, tokens: Any, segments: Any = None) -> Any:
         return self.model.model(input_ids=tokens, token_type_ids=segments).logits
+
+    def drop_unread_tokens(self) -> None:
+        _keep_first_token_only(self.model.model.base_model)
 
     def answers(self, pairs: Pairs) -> Floats:
         logits = self.model.predict(
@@ -102,6 +107,14 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
             fingerprint=_fingerprint(self.model),
             template=_template(self.model),
             labels=[label for _, label in sorted(self.model.config.id2label.items())],
+        )
+
+
+def _keep_first_token_only(transformer: Any) -> None:
+    """Where only the first token is read, the last layer need not finish the others."""
+    if transformer.config.model_type in ("bert", "roberta", "xlm-roberta"):
+        transformer.encoder.layer[-1].attention.output.register_forward_pre_hook(
+            lambda _, states: tuple(each[:, :1] for each in states)
         )
 
 

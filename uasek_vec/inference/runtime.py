@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,33 +29,21 @@ _CHARACTERS_PER_TOKEN = 16
 
 class CompiledModel:
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        options.enable_mem_pattern = False  # Patterns are per shape, and lengths keep changing.
         try:
             self.card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
             self._tokenize = load_tokenizer(folder)
-            self._session = onnxruntime.InferenceSession(
-                str(folder / GRAPH_FILE),
-                options,
-                providers=["CPUExecutionProvider"],
-                disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is the slower.
-            )
+            self._session = _open_session(folder / GRAPH_FILE)
         except Exception as error:  # These libraries' errors share no narrower base.
             raise ModelError(
                 f"The compiled model in {folder} cannot be loaded ({error}). "
-                "Delete that folder and run `memory models`."
+                "Delete that folder and run `memory models`, or reinstall uasek-vec."
             ) from error
         self._takes_segments = len(self._session.get_inputs()) > 1
 
     def tokenize(self, text: str) -> list[int]:
         return self._tokenize(text[: self.card.template.max_tokens * _CHARACTERS_PER_TOKEN])
 
-    def _run(self, output: str, first: list[int], second: list[int] | None = None) -> Floats:
+    def _run(self, first: list[int], second: list[int] | None = None) -> Floats:
         template = self.card.template
         room = template.max_tokens - len(template.start) - len(template.end)
         if second is None:
@@ -68,7 +56,7 @@ class CompiledModel:
         inputs = {"tokens": np.array([head + tail], dtype=np.int64)}
         if self._takes_segments:
             inputs["segments"] = np.array([[0] * len(head) + [1] * len(tail)], dtype=np.int64)
-        result: Floats = self._session.run([output], inputs)[0][0]
+        result: Floats = self._session.run(None, inputs)[0][0]
         return result
 
 
@@ -76,20 +64,12 @@ class Embedder(CompiledModel):
     """Texts to vectors of length 1."""
 
     def embed_query(self, text: str) -> Floats:
-        return self._run("vector", self.tokenize(self.card.query_prefix + text))
+        return self._run(self.tokenize(self.card.query_prefix + text))
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
         tokens = [self.tokenize(self.card.passage_prefix + text) for text in texts]
-        vectors = _in_parallel(lambda each: self._run("vector", each), tokens)
+        vectors = _in_parallel(self._run, tokens)
         return np.array(vectors, dtype=np.float32).reshape(len(texts), self.card.dimensions)
-
-    def token_vectors(self, text: str) -> Floats:
-        """One vector of length 1 for each of `tokenize(text)`, in its context."""
-        template = self.card.template
-        vectors = self._run("token_vectors", self.tokenize(text))
-        vectors = vectors[len(template.start) : len(vectors) - len(template.end)]
-        lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors / lengths
 
     def similarity(self, cosines: Floats) -> Floats:
         """Cosines on a scale that all models share: about 0 if unrelated, 1 for an answer."""
@@ -103,8 +83,24 @@ class PairClassifier(CompiledModel):
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """One row a pair, with a column for each of `card.labels`."""
         tokens = [(self.tokenize(first), self.tokenize(second)) for first, second in pairs]
-        rows = _in_parallel(lambda pair: self._run("logits", *pair), tokens)
+        rows = _in_parallel(lambda pair: self._run(*pair), tokens)
         return np.array(rows, dtype=np.float32).reshape(len(pairs), len(self.card.labels))
+
+
+def _open_session(graph: Path) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False  # Patterns are per shape, and lengths keep changing.
+    return onnxruntime.InferenceSession(
+        str(graph),
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is the slower.
+    )
 
 
 def _in_parallel(run: Callable[[_Input], Floats], inputs: Sequence[_Input]) -> list[Floats]:

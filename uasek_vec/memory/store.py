@@ -154,12 +154,12 @@ class MemoryStore(Operations):
     ) -> SearchResult:
         """The best memories for `query`, and any open conflicts that they are part of.
 
-        `fast` leaves out the cross-encoder. With `touch=False` the hits do not count as used.
-        With `judge=False` only conflicts that are already known are reported.
+        With `judge=False` only conflicts that are already known are reported. `fast` implies
+        that, and leaves out the reranker too. With `touch=False` the hits do not count as used.
         """
         wanted = _filter(store, tag, since, until, include_archived)
         hits = find_hits(self._workspace, query, limit, wanted, fast, explain)
-        result = reply_with(self._workspace, hits, judge=judge)
+        result = reply_with(self._workspace, hits, judge=judge and not fast)
         if touch:
             count_as_used(self._workspace, hits)
         return result

@@ -82,7 +82,7 @@ def _with_neighbours(seeds: Ids, promise: Floats, allowed: Allowed, catalog: Cat
     """An answer often shares no word with the question, but follows something that does."""
     best, runs = seeds[np.argsort(-promise)[:_WITH_NEIGHBOURS]], catalog.runs
     after = runs.next[best]
-    ids = np.unique(np.concatenate([seeds, runs.previous[best], after, runs.next[after]]))
+    ids: Ids = np.unique(np.concatenate([seeds, runs.previous[best], after, runs.next[after]]))
     return ids[allowed.mask[ids]]
 
 

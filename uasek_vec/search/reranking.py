@@ -23,7 +23,7 @@ _LEAST_ENGLISH_SHARE = 0.12
 def contenders(points: Floats) -> Ids:
     """The positions of those that could end first. Just one, if the first stage is sure."""
     best = np.argsort(-points, kind="stable")[:_MOST_CONTENDERS]
-    return best[points[best] >= points[best[0]] - _REACH]
+    return best[: np.count_nonzero(points[best] >= points[best[0]] - _REACH)]
 
 
 def texts_in_context(ids: Ids, catalog: Catalog, memories: MemoryTable) -> list[str]:

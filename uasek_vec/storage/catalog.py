@@ -193,7 +193,8 @@ class Catalog:
         run = np.cumsum(starts)
         position = np.arange(len(ids)) - np.flatnonzero(starts)[run - 1]
 
-        runs = Runs(*np.zeros((3, len(self.rows)), np.int64), np.zeros(len(self.rows), np.float32))
+        links = np.zeros((3, len(self.rows)), np.int64)
+        runs = Runs(links[0], links[1], links[2], np.zeros(len(self.rows), np.float32))
         runs.run[ids] = run
         runs.previous[ids[1:][linked]] = ids[:-1][linked]
         runs.next[ids[:-1][linked]] = ids[1:][linked]

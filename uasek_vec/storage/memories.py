@@ -99,8 +99,8 @@ class MemoryTable:
 
     def tag_counts(self, limit: int) -> dict[str, int]:
         """The commonest tags of active memories."""
-        sql = """SELECT tag, count(*) FROM tags JOIN memories ON seq = memory
-                 WHERE archived_at IS NULL AND kind = 'memory'
+        sql = """SELECT tag, count(*) FROM tags WHERE memory NOT IN
+                     (SELECT seq FROM memories WHERE archived_at IS NOT NULL OR kind != 'memory')
                  GROUP BY tag ORDER BY count(*) DESC, tag LIMIT ?"""
         return dict(self._db.execute(sql, [limit]))
 

@@ -18,7 +18,9 @@ def search(
     since: options.Since = None,
     until: options.Until = None,
     include_archived: options.IncludeArchived = False,
-    fast: Annotated[bool, typer.Option("--fast", help="Leave out the cross-encoder.")] = False,
+    fast: Annotated[
+        bool, typer.Option("--fast", help="No reranking, and only conflicts already known.")
+    ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each score's factors.")] = False,
     as_json: options.Json = False,
 ) -> None:
