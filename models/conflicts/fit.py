@@ -31,7 +31,7 @@ RANK = 4
 EPOCHS = 4
 BATCH = 16
 LEARNING_RATE = 1.5e-3
-NEIGHBOURS_PER_EPOCH = 500
+NEIGHBOURS_PER_EPOCH = 400
 
 
 class Example(NamedTuple):
@@ -73,6 +73,7 @@ class Student:
         }
         for name, adapter in self.adapters.items():
             self.model.set_submodule(name, adapter)
+        self.positions = self.model.deberta.encoder.get_rel_embedding()
         self.lower_states: dict[tuple[str, str], torch.Tensor] = {}
 
     @torch.no_grad()
@@ -80,6 +81,7 @@ class Student:
         self.model.eval().deberta.encoder.layer = self.layers[:FROZEN_LAYERS]
         for batch in batches(pairs, 64):
             inputs = self.tokenizer(*zip(*batch, strict=True), padding=True, return_tensors="pt")
+            self._reach(inputs.input_ids.shape[1])
             states = self.model.deberta(**inputs)[0]
             for pair, state, mask in zip(batch, states, inputs.attention_mask, strict=True):
                 self.lower_states[pair] = state[: mask.sum()]
@@ -88,8 +90,18 @@ class Student:
     def logits(self, pairs: list[tuple[str, str]]) -> torch.Tensor:
         states = [self.lower_states[pair] for pair in pairs]
         mask = pad_sequence([torch.ones(len(state)) for state in states], batch_first=True)
+        self._reach(mask.shape[1])
         upper = self.model.deberta.encoder(pad_sequence(states, batch_first=True), mask)[0]
         return self.model.classifier(self.model.pooler(upper)).float()
+
+    def _reach(self, length: int) -> None:
+        """Leave out the relative positions that this batch is too short to use: half the work."""
+        middle = len(self.positions) // 2
+        span = min(length, middle)
+        near = self.positions[middle - span : middle + span]
+        self.model.deberta.encoder.get_rel_embedding = lambda: near
+        for layer in self.layers:
+            layer.attention.self.pos_ebd_size = span
 
     def factors(self) -> dict[str, torch.Tensor]:
         return {

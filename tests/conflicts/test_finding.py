@@ -41,6 +41,7 @@ def test_a_terse_update_is_flagged_on_save_and_in_search(store):
     [
         (OLD, NEW),
         ("Our tests run on Mocha", "We moved to Vitest"),
+        ("The user lives in Berlin.", "The user lives in Madrid."),
         ("I live in Lyon", "I moved to Nantes"),
         ("The kiln room is open to students.", "Students may not enter the kiln room."),
         ("客服热线的工作时间到晚上八点。", "客服热线晚上十点才下班。"),

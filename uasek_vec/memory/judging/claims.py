@@ -47,7 +47,7 @@ class Claim:
         return cues.tells_of_change(self.sentence)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def claims_in(text: str) -> tuple[Claim, ...]:
     """Each sentence, apart from headings and questions."""
     claims: list[Claim] = []

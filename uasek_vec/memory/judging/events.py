@@ -71,6 +71,7 @@ def _glance(text: str) -> _Glance | None:
     return _Glance(statements, product_words() & frozenset().union(*statements))
 
 
+@lru_cache(maxsize=128)
 def _lasting_claims(text: str) -> list[Claim]:
     return [
         claim

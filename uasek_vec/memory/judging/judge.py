@@ -15,7 +15,9 @@ from uasek_vec.storage.verdicts import COMPATIBLE, Verdict
 
 # The judge's outputs. Its adapter gives them these meanings: see models/conflicts/fit.py.
 _DUPLICATE, _COMPATIBLE, _CONFLICT = range(3)
-_SURE_ENOUGH = 0.5
+# Above a half, since conflicts are far rarer in a store than among the training pairs.
+_SURE_OF_CONFLICT = 0.7
+_SURE_OF_DUPLICATE = 0.5
 _PLAINLY_COMPATIBLE = 0.9
 _LONGEST_READ_WHOLE = 600
 _PARAPHRASE_COSINE = 0.8
@@ -92,12 +94,12 @@ class Judge:
 
 def _verdict(case: Case, odds: list[Floats]) -> Verdict:
     clashes = [round(float(each[_CONFLICT]), 2) for each in odds[: len(case.claims)]]
-    if (confidence := max(clashes, default=0)) >= _SURE_ENOUGH:
+    if (confidence := max(clashes, default=0)) >= _SURE_OF_CONFLICT:
         one, other = case.claims[clashes.index(confidence)]
         return Verdict("conflict", confidence, (one.span, other.span))
     if case.read_whole:
         confidence = float(odds[-1][_DUPLICATE])
-        is_duplicate = confidence >= _SURE_ENOUGH
+        is_duplicate = confidence >= _SURE_OF_DUPLICATE
     else:
         confidence = _share_of_common_terms(*case.texts)
         is_duplicate = confidence >= _COPY_OVERLAP
