@@ -15,8 +15,8 @@ from uasek_vec.search.evidence import Evidence
 _MIDPOINT = 9.0
 _SPREAD = 5.0
 
-_LEAST_SUPPORT = 0.8
-_SUPPORT = {"meaning": 1.0, "words": 0.5, "identifier": 1.0}
+_LEAST_SUPPORT = 0.65
+_SUPPORT = {"meaning": 1.0, "words": 0.6, "identifier": 1.0}
 
 
 @cache
