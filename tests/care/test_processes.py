@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.care.stores import everything, quick_search
+from tests.care.stores import everything, python, quick_search
 from tests.conftest import REPOSITORY, contents
 from tests.torture.doors import McpServer, found_ids
 
@@ -78,6 +78,33 @@ def test_eight_racing_saves_make_one_store_and_one_memory(root, store):
     assert sum(reply["created"] for reply in replies) == 1
     assert store.save("Tokens expire after 30 minutes.").created
     assert len(everything(store)) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
+@pytest.mark.parametrize("child_uses", ["store", "MemoryStore(sys.argv[1])"])
+def test_a_forked_child_neither_hangs_nor_loses_writes(root, store, child_uses):
+    code = f"""if True:
+        import os, signal, sys
+        from uasek_vec import MemoryStore
+        store = MemoryStore(sys.argv[1])
+        store.save_many([{{"content": "Saved by the parent."}}])
+        (child_waits, parent_closed), (parent_waits, child_saved) = os.pipe(), os.pipe()
+        if os.fork():
+            os.close(child_saved)
+            os.read(parent_waits, 1)
+            store.close()
+            os.write(parent_closed, b"x")
+            sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        signal.alarm(90)
+        with {child_uses} as own:
+            own.save("The kayak leaks.")
+            os.write(child_saved, b"x")
+            os.read(child_waits, 1)
+            own.save("Mulch the roses in autumn.")
+            assert len(own.search("roses", fast=True, judge=False).hits) == 3
+        os._exit(0)  # As multiprocessing does."""
+    python(code, root)
+    assert len(everything(store)) == 3
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it kills process groups")

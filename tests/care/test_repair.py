@@ -102,6 +102,13 @@ def test_a_truncated_file_is_an_error_and_the_backup_fills_in(database, store, s
     assert all_records(store) == before
 
 
+def test_a_garbled_model_name_does_not_stop_a_repair(database, root, store):
+    run_sql(root, "UPDATE meta SET value = 'gr@nite' WHERE key = 'embedder'; DROP TABLE tags")
+    result = store.care.repair()
+    assert result.ok
+    assert "gr@nite, is not here" in result.repairs[-1]
+
+
 def test_what_is_lost_is_counted(database, store):
     zero_page_with(database, "Step 200 of")
     result = store.care.repair()

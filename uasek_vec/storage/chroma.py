@@ -1,5 +1,6 @@
 """The two homes of the Chroma collection: a folder of the store, or a server."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -10,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 from uasek_vec.config import Settings
@@ -111,6 +112,8 @@ class Home:
 
 
 class FolderHome(Home):
+    _first_process: ClassVar[int | None] = None
+
     def __init__(self, store_folder: Path) -> None:
         self._folder = store_folder / INDEX_FOLDER
         seal_path, where = store_folder / "chroma.seal", str(self._folder)
@@ -119,6 +122,7 @@ class FolderHome(Home):
         )
 
     def open(self) -> int:
+        FolderHome._first_process = FolderHome._first_process or os.getpid()
         self._require_room()
         self._folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         count = super().open()
@@ -131,6 +135,17 @@ class FolderHome(Home):
         self.seal_path.write_bytes(b"being written")
         super().add(ids, vectors)
         self._blank_unused_files()
+
+    def close(self) -> None:
+        if self.is_forked() and self._system is not None:
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._system))  # Even freeing it hangs.
+            self._system = None
+        super().close()
+
+    @classmethod
+    def is_forked(cls) -> bool:
+        """From a process that had opened Chroma. Any call would wait on threads that are gone."""
+        return cls._first_process not in (None, os.getpid())
 
     def destroy(self) -> None:
         super().destroy()

@@ -2,10 +2,12 @@
 
 import os
 import sqlite3
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from uasek_vec.config import DATABASE_FILE
 from uasek_vec.errors import StorageError
@@ -13,6 +15,13 @@ from uasek_vec.storage import connections
 
 _OPTIONAL_WRITE_SECONDS = 0.25
 _RECEIPTS_KEPT = 100
+
+# A forked child has its parent's connections but not their locks. Until all are closed, SQLite
+# would take none for new ones either, and another process could delete the log under them.
+_databases: "WeakSet[Database]" = WeakSet()
+_inherited: "list[Database]" = []
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: _inherited.extend(_databases))
 
 
 class Database:
@@ -25,6 +34,7 @@ class Database:
         self._holding_commit = self._opened_read_only = False
         self.generation = 0
         """Goes up when what was read before may be void: on a rollback or a reconnection."""
+        _databases.add(self)
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -49,6 +59,8 @@ class Database:
 
     def follow_file(self) -> None:
         """Reconnect if the file has appeared, gone or been replaced since it was opened."""
+        while _inherited:
+            _inherited.pop().close()
         connection = self._connection
         if connection is None or connection.in_transaction:
             return

@@ -100,6 +100,8 @@ class VectorIndex:
 
     def nearest(self, vector: Vectors, count: int) -> Nearest | None:
         """None if the index is busy or cannot be used: the caller then compares every vector."""
+        if FolderHome.is_forked():
+            return None
         if (started := time.monotonic()) >= self._retry_at:
             try:
                 with self._exclusive(wait=0) as handle:
@@ -120,6 +122,11 @@ class VectorIndex:
 
     def catch_up(self, progress: OnProgress = silent) -> int:
         """Take in every passage, after rebuilding if need be. Returns the number of vectors."""
+        if FolderHome.is_forked():
+            raise ChromaError(
+                "Chroma cannot run in a forked process, so another will update the index. No "
+                "memory is affected. To use it here, start processes with the `spawn` method."
+            )
         with self._explained(), self._exclusive(BUSY_SECONDS) as handle:
             if isinstance(handle.home, ServerHome):
                 handle.close()  # Only opening it again shows what a server still holds.

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from uasek_vec.errors import StorageError
+from uasek_vec.errors import ModelError, StorageError
 from uasek_vec.files import replacing, sync_folder
 from uasek_vec.memory.bulk import new_batch
 from uasek_vec.memory.care.backups import draft_store
@@ -39,8 +39,8 @@ def recover(workspace: Workspace, progress: OnProgress) -> list[str]:
             incomplete = {table for table in RECORDS if salvaged[table] != expected.get(table)}
             remains.add(Pages(*_open_with_log(backup, held)), only=incomplete)
 
-        settings = workspace.settings._replace(embedder=remains.embedder())
-        with draft_store(workspace, settings) as draft:
+        model, changed = _usable_model(workspace, remains.embedder())
+        with draft_store(workspace, workspace.settings._replace(embedder=model)) as draft:
             _fill(draft, remains, progress)
             draft.close()
             aside = _keep_aside(database.path, file, log)
@@ -54,6 +54,7 @@ def recover(workspace: Workspace, progress: OnProgress) -> list[str]:
         return [
             f"Kept the damaged database as {aside}.",
             *_account(expected, salvaged, remains.counts(), backup),
+            *changed,
         ]
 
 
@@ -83,6 +84,16 @@ def _open_with_log(path: Path, held: ExitStack) -> list[BinaryIO]:
         held.enter_context(each.open("rb")) if each.exists() else io.BytesIO()
         for each in (path, connections.log_of(path))
     ]
+
+
+def _usable_model(workspace: Workspace, own: str | None) -> tuple[str | None, list[str]]:
+    """The store's own, unless it is missing, as it is when the damage has changed its name."""
+    try:
+        workspace.models.embedder_named(own)
+    except ModelError:
+        change = f"Its model, {own}, is not here, so the default was used. See `memory reindex`."
+        return None, [change]
+    return own, []
 
 
 def _fill(draft: Workspace, remains: Remains, progress: OnProgress) -> None:
