@@ -21,6 +21,7 @@ Flag = frozenset[str]
 def run(data: Path) -> None:
     pairs = _rows(data / "conflicts" / "dev.jsonl")
     texts = [pair[side] for side in "ab" for pair in pairs]
+    queries = [pair["a"] for pair in pairs]
     times: dict[str, list[float]] = {}
 
     with _fresh_store() as store:
@@ -28,15 +29,14 @@ def run(data: Path) -> None:
             saves = [store.save(text) for text in texts]
         conflicts = _flags(each for saved in saves for each in saved.conflicts)
         duplicates = _flags(each for saved in saves for each in saved.duplicates)
-        conflicts |= _search_for_each(store, texts)
+        conflicts |= _search_for_each(store, queries)
 
     with _fresh_store() as store:
         store.save_many({"content": text} for text in texts)
         with _timing(searching, "check_hits") as times["a first search after an import"]:
-            imported = _search_for_each(store, [pair["a"] for pair in pairs])
-        store.conflicts.scan()
-        with _timing(searching, "check_hits") as times["a search whose pairs are all judged"]:
-            _search_for_each(store, texts)
+            imported = _search_for_each(store, queries)
+        with _timing(searching, "check_hits") as times["the same search again"]:
+            _search_for_each(store, queries)
 
     with _timing(searching, "check_hits") as times["a first search of LoCoMo"]:
         raised = list(_locomo_searches(data / "locomo"))
@@ -69,7 +69,7 @@ def _scores(name: str, flags: set[Flag], pairs: list[dict], label: str) -> str:
 
 
 def _search_for_each(store: MemoryStore, queries: list[str]) -> set[Flag]:
-    results = (store.search(query, fast=True, touch=False) for query in queries)
+    results = (store.search(query, touch=False) for query in queries)
     return _flags(each for result in results for each in result.conflicts)
 
 
@@ -78,7 +78,7 @@ def _locomo_searches(folder: Path) -> Iterator[bool]:
         with _fresh_store() as store:
             store.save_many(_rows(memories))
             for row in _rows(memories.with_name(memories.name.replace("memories", "queries"))):
-                yield bool(store.search(row["query"], 10, fast=True, touch=False).conflicts)
+                yield bool(store.search(row["query"], 10, touch=False).conflicts)
 
 
 def _flags(findings) -> set[Flag]:
