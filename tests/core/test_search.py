@@ -46,7 +46,7 @@ def notes(tmp_path_factory):
         ("nginx", "nginx"),
         ("nominas", "nóminas"),
         ("¿a qué es alérgico el usuario?", "peanuts"),
-        ("when are unpaid orders cancelled?", "未支付"),
+        ("how long is an SMS verification code valid?", "验证码"),
         ("用户的狗叫什么名字？", "Trufa"),
     ],
 )

@@ -9,13 +9,13 @@ Span = tuple[int, int]
 
 # In UTF-8 bytes, which makes a Chinese character weigh about what it says.
 PASSAGE_BYTES = 320
+_FRAGMENT_BYTES = 32  # Shorter than this, a heading or a sentence joins the next.
 _LONGEST_TITLE = 120
 
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z])[.!?]["'”’)\]]{0,3}\s(?![a-z])|[。！？；][”’）」]{0,3}|\n"""
 )
 _PAUSES = " ，,、/"
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -33,13 +33,18 @@ def sentence_spans(text: str) -> list[Span]:
 
 
 def passage_spans(text: str) -> list[Span]:
-    """Runs of whole sentences that together cover the text. Paragraphs are kept apart."""
-    if _size(text) <= PASSAGE_BYTES:
+    """Runs of whole sentences that together cover the text.
+
+    A long text is taken a sentence at a time: one fact among others would vanish in their vector.
+    """
+    if (size := _size(text)) <= PASSAGE_BYTES:
         return [(0, len(text))]
+    enough = _FRAGMENT_BYTES if size > 2 * PASSAGE_BYTES else PASSAGE_BYTES
     spans: list[Span] = []
     for start, stop in sentence_spans(text):
-        if spans and _continues(text, spans[-1], (start, stop)):
-            spans[-1] = (spans[-1][0], stop)
+        first, last = spans[-1] if spans else (0, 0)
+        if spans and _size(text[first:last]) < enough and _size(text[first:stop]) <= PASSAGE_BYTES:
+            spans[-1] = (first, stop)
         else:
             spans.append((start if spans else 0, stop))
     return spans
@@ -51,13 +56,6 @@ def passage_text(title: str, content: str, span: Span) -> str:
     if span[0] or content.startswith(title) or title == derive_title(content):
         return glossed(text)
     return glossed(f"{title[:_LONGEST_TITLE]}\n{text}")
-
-
-def _continues(text: str, passage: Span, sentence: Span) -> bool:
-    if _size(text[passage[0] : sentence[1]]) > PASSAGE_BYTES:
-        return False
-    is_heading = _size(text[slice(*passage)]) < PASSAGE_BYTES // 6
-    return is_heading or not _PARAGRAPH_BREAK.search(text, passage[1], sentence[0])
 
 
 def _cut(text: str, start: int, stop: int) -> int:
