@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from filelock import FileLock
 
 from tests.care.stores import database_of, index_recall, notes, overwrite, python, quick_search
 from tests.conftest import contents
@@ -92,7 +93,7 @@ def test_a_long_rebuild_is_spread_over_searches(filled, store, monkeypatch):
 
 
 def test_a_busy_index_keeps_no_search_waiting(filled, store):
-    with index.FileLock(filled / MEMORY_FOLDER / ".chroma.lock"):
+    with FileLock(filled / MEMORY_FOLDER / ".chroma.lock"):
         assert contents(quick_search(store, SAMPLE[2]["content"]))[0] == SAMPLE[2]["content"]
 
 

@@ -88,6 +88,7 @@ def test_all_that_is_still_on_the_disk_is_salvaged(database, store, harm):
 @pytest.mark.parametrize("size", [0, 50, 100_000])
 def test_a_truncated_file_is_an_error_and_the_backup_fills_in(database, store, size):
     store.care.backup()
+    store.care.purge("n5")
     before = all_records(store)
     os.truncate(database, size)
     for use in (

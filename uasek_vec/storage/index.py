@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import Timeout, lock_descriptor, unlock_descriptor
 from pydantic import BaseModel
 
 from uasek_vec.config import Settings
@@ -69,8 +69,6 @@ class _Handle:
         """None unless the collection is open."""
         self.seal_text = b""
         self.users = 0
-        self.lock = FileLock(folder / ".chroma.lock", mode=PRIVATE_FILE, thread_local=False)
-        self.threads = threading.Lock()
 
     def close(self) -> None:
         self.seal = None
@@ -95,6 +93,7 @@ class VectorIndex:
         self._passages, self._notify = PassageTable(self._db), notify
         self._folder, self._settings = folder, settings._replace(models="", embedder=None)
         self._key = (os.getpid(), folder, self._settings)
+        self._lock_path = str(folder / ".chroma.lock")
         self._handle: _Handle | None = None
         self._failure, self._retry_at = "", 0.0
 
@@ -122,6 +121,8 @@ class VectorIndex:
 
     def catch_up(self, progress: OnProgress = silent) -> int:
         """Take in every passage, after rebuilding if need be. Returns the number of vectors."""
+        if not self._db.path.exists():
+            return 0
         if FolderHome.is_forked():
             raise ChromaError(
                 "Chroma cannot run in a forked process, so another will update the index. No "
@@ -178,17 +179,12 @@ class VectorIndex:
                 self._handle.users += 1
         handle = self._handle
         self._db.follow_file()
-        if not handle.threads.acquire(timeout=wait):
-            raise Timeout(handle.lock.lock_file)
-        try:
-            with handle.lock.acquire(timeout=wait):
-                try:
-                    yield handle
-                except BaseException:
-                    handle.close()
-                    raise
-        finally:
-            handle.threads.release()
+        with _locked(self._lock_path, wait):
+            try:
+                yield handle
+            except BaseException:
+                handle.close()
+                raise
 
     def _ready(
         self,
@@ -258,6 +254,24 @@ class VectorIndex:
         seal.last_digest = (self._passages.digest(seal.covered) or b"").hex()
         handle.write_seal(seal)
         progress("Indexing", last - first, last - first)
+
+
+@contextmanager
+def _locked(path: str, wait: float) -> Iterator[None]:
+    """Against other threads and processes. `FileLock` is too slow for every search."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
+    try:
+        deadline = time.monotonic() + wait
+        while not lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() >= deadline:
+                raise Timeout(path)
+            time.sleep(0.02)
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _opens_whole(home: Home, seal: _Seal) -> bool:

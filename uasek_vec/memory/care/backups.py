@@ -65,7 +65,7 @@ def list_backups(workspace: Workspace) -> BackupList:
 
 def restore(workspace: Workspace, file: Path, progress: OnProgress) -> Restoration:
     source, database = _find_backup(workspace, file), workspace.db
-    purged, had_store = purged_ids(database), database.on_disk
+    purged, had_store = purged_ids(workspace), database.on_disk
     progress("Checking the backup", 0, None)
     with draft_store(workspace, workspace.settings) as draft:
         _load(source, draft)

@@ -33,13 +33,16 @@ class Compaction(BaseModel):
 def compact(workspace: Workspace, progress: OnProgress) -> Compaction:
     before = folder_bytes(workspace.folder)
     remove_drafts(abandoned_drafts(workspace))
-    warnings = scrub(workspace, progress) if workspace.db.on_disk else []
+    warnings = scrub(workspace, progress, reindex_over=0) if workspace.db.on_disk else []
     after = folder_bytes(workspace.folder)
     return Compaction(bytes_before=before, bytes_after=after, warnings=warnings)
 
 
-def scrub(workspace: Workspace, progress: OnProgress) -> list[str]:
-    """Leave nothing that was deleted in the database, its log or the index. Returns warnings."""
+def scrub(workspace: Workspace, progress: OnProgress, reindex_over: int = BATCH) -> list[str]:
+    """Leave nothing that was deleted in the database, its log or the index. Returns warnings.
+
+    With up to `reindex_over` passages, building the index again is left to the next search.
+    """
     database = workspace.db
     progress("Rewriting the database", 0, None)
     purge_under_way = database.meta(UNSCRUBBED)
@@ -49,8 +52,8 @@ def scrub(workspace: Workspace, progress: OnProgress) -> list[str]:
     except StorageError as error:
         warnings = [f"{error} It may hold old vectors until it is next used."]
     else:
-        # The next search builds a small index as it goes.
-        warnings = update_index(workspace, progress) if workspace.passages.count() > BATCH else []
+        is_large = workspace.passages.count() > reindex_over
+        warnings = update_index(workspace, progress) if is_large else []
     if purge_under_way:
         with database.write():
             if database.meta(UNSCRUBBED) == purge_under_way:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from uasek_vec.config import DATABASE_FILE
 from uasek_vec.errors import StorageError
+from uasek_vec.files import write_text
 from uasek_vec.memory.care.compaction import DRAFTS, UNSCRUBBED, scrub, written_folders
 from uasek_vec.memory.conflicts import forget_verdicts
 from uasek_vec.memory.long_tasks import forget_in_tasks
@@ -18,12 +19,13 @@ from uasek_vec.memory.workspace import Workspace
 from uasek_vec.progress import OnProgress
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage.chroma import INDEX_FOLDER
-from uasek_vec.storage.connections import explaining_errors
+from uasek_vec.storage.connections import BACKUPS_FOLDER, backups, explaining_errors
 from uasek_vec.storage.database import Database
 
 PURGED = "purged:"
 """With an id, a meta key: so that no merge, repair or restored backup brings that memory back."""
 
+_LIST_FILE = Path(BACKUPS_FOLDER, "purged.json")
 # A shorter text turns up by chance; a longer one is known by its start.
 _SHORTEST_TRACE, _LONGEST_TRACE = 8, 200
 _BLOCK_BYTES, _OVERLAP_BYTES = 1 << 24, 1 << 13
@@ -44,6 +46,9 @@ def purge(workspace: Workspace, typed_ids: list[str], progress: OnProgress) -> P
         # Before the commit, so that after a kill the memory is still there to be purged again.
         forget_in_reflections(workspace, versions)
         forget_in_tasks(workspace, versions)
+        if backups(workspace.db.path):
+            listed = sorted({*purged_from_backups(workspace), *result.purged})
+            write_text(workspace.folder / _LIST_FILE, json.dumps(listed), private=True)
     try:
         with explaining_errors(workspace.db.path):
             result.warnings = scrub(workspace, progress)
@@ -92,11 +97,19 @@ def erase(workspace: Workspace, ids: list[str]) -> list[Memory]:
     return versions
 
 
-def purged_ids(database: Database) -> set[str]:
+def purged_ids(workspace: Workspace) -> set[str]:
     """But for those that the user has since imported again."""
-    sql = """SELECT substr(key, length(?1) + 1) AS purged FROM meta
-             WHERE key GLOB ?1 || '*' AND purged NOT IN (SELECT id FROM memories)"""
-    return {each for (each,) in database.execute(sql, [PURGED])}
+    keys = workspace.db.execute("SELECT key FROM meta WHERE key GLOB ?", [f"{PURGED}*"])
+    ids = {key.removeprefix(PURGED) for (key,) in keys} | purged_from_backups(workspace)
+    return {each for each in ids if workspace.memories.get(each) is None}
+
+
+def purged_from_backups(workspace: Workspace) -> set[str]:
+    """Listed beside the backups too: the database's own list may be lost when they are needed."""
+    try:
+        return set(json.loads((workspace.folder / _LIST_FILE).read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return set()
 
 
 def _others_holding(database: Database, versions: list[Memory]) -> str:

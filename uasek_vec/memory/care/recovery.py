@@ -13,6 +13,7 @@ from uasek_vec.errors import ModelError, StorageError
 from uasek_vec.files import replacing, sync_folder
 from uasek_vec.memory.bulk import new_batch
 from uasek_vec.memory.care.backups import draft_store
+from uasek_vec.memory.care.purging import purged_from_backups
 from uasek_vec.memory.care.remains import RECORDS, Remains
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.progress import OnProgress
@@ -33,6 +34,7 @@ def recover(workspace: Workspace, progress: OnProgress) -> list[str]:
         logged = log.seek(0, io.SEEK_END)
         progress("Reading the damaged database", 0, None)
         remains.add(Pages(file, log))
+        remains.note_purged(purged_from_backups(workspace))
         salvaged = remains.counts()
         backup = next(reversed(connections.backups(database.path)), None)
         if backup:
@@ -126,7 +128,7 @@ def _account(
         if from_backup := kept[table] - salvaged[table]:
             parts.append(f"{from_backup:,} taken from the backup")
         if table not in expected:
-            parts.append("and there is no telling whether any were lost")
+            parts.append("and others may have been lost")
         elif expected[table] > kept[table]:
             parts.append(f"{expected[table] - kept[table]:,} lost")
         elif not from_backup:

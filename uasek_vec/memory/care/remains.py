@@ -51,6 +51,10 @@ class Remains:
                         values = [table, key, owner, row.rowid, record]
                         self._spool.execute("REPLACE INTO found VALUES (?, ?, ?, ?, ?)", values)
 
+    def note_purged(self, ids: Collection[str]) -> None:
+        sql = "REPLACE INTO found VALUES ('meta', ?, NULL, NULL, '')"
+        self._spool.executemany(sql, ([PURGED + each] for each in ids))
+
     def counts(self) -> dict[str, int]:
         sql = "SELECT count(*) FROM found WHERE name = ?"
         return {table: self._spool.execute(sql, [table]).fetchone()[0] for table in RECORDS}
