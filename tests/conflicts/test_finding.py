@@ -89,6 +89,12 @@ def test_the_clashing_sentences_are_named_inside_a_long_note(store, long_one_fir
     assert "15" in conflict.reason and "40" in conflict.reason
 
 
+def test_two_long_notes_clash_in_one_sentence(store):
+    store.save(f"{GARDENING} {OLD}")
+    cooking = " ".join(f"Step {n} of the soup is to stir in more stock." for n in range(15))
+    assert store.save(f"{cooking} {NEW}").conflicts[0].sentences == [OLD, NEW]
+
+
 def test_an_update_finds_its_subject_among_closer_memories(store):
     others = ("oat milk", "night shifts", "wool socks", "cotton thread", "a new loom", "bamboo")
     imported(store, "The project uses pnpm", *(f"We switched to {each}" for each in others))

@@ -7,6 +7,7 @@ from itertools import product
 
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.memory.judging.claims import Claim, claims_in, clauses_in
+from uasek_vec.search.language import language_of
 from uasek_vec.search.passages import Span
 
 ClaimPair = tuple[Claim, Claim]
@@ -17,6 +18,8 @@ _MOST_PAIRS_COMPARED = 64
 _MOST_PAIRS_BY_WORDS = 8
 _COMMON_TERM = 50
 _TERSE_TERMS = 5
+_TELLING_WORDING = 0.1
+_ARTICLE_BYTES = 400
 _LONGEST_LIST = 600
 _PARALLEL_OVERLAP = 0.4
 
@@ -27,7 +30,9 @@ def closest_claims(
     """The few pairs to judge, best first. `focus` is where two long texts are most alike."""
     ones, others = _unshared_claims(*texts)
     count = len(ones) * len(others)
-    if count <= _MOST_PAIRS_COMPARED:
+    if _are_articles(*texts):
+        pairs = [p for p in sharing_words(ones, others) if _wording(*p) >= _TELLING_WORDING]
+    elif count <= _MOST_PAIRS_COMPARED:
         pairs = list(product(ones, others))
     else:
         focused = product(_within(ones, focus[0]), _within(others, focus[1]))
@@ -61,7 +66,7 @@ def parallel_clauses(one: str, other: str) -> list[ClaimPair]:
 def share_wording(one: str, other: str) -> bool:
     """Whether the words alone hint at a common subject. Runs no model."""
     ones, others = _unshared_claims(one, other)
-    return any(_wording(*pair) >= 0.1 for pair in sharing_words(ones, others)) or any(
+    return any(_wording(*pair) >= _TELLING_WORDING for pair in sharing_words(ones, others)) or any(
         map(_is_terse_change, ones + others)
     )
 
@@ -69,6 +74,12 @@ def share_wording(one: str, other: str) -> bool:
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     """The share of the smaller set that is in the larger."""
     return len(one & other) / max(1, min(len(one), len(other)))
+
+
+def _are_articles(one: str, other: str) -> bool:
+    """Long texts on one topic are close in every sentence, so only shared words tell."""
+    are_long = min(len(one.encode()), len(other.encode())) > _ARTICLE_BYTES
+    return are_long and language_of(one) == language_of(other)
 
 
 def _wording(one: Claim, other: Claim) -> float:
