@@ -26,25 +26,20 @@ SEARCHES = {
 }
 
 
-def run(scratch: Path, sizes: Sequence[int] = (10_000, 100_000)) -> None:
-    columns = []
-    for size in sizes:
-        command = [sys.executable, "-m", "bench.scale", scratch / str(size), str(size)]
-        columns.append(
-            json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        )
-    data.print_table(
-        "Scale",
-        ["", *(f"{size:,}" for size in sizes), "growth"],
-        [
-            [name, *(column[name] for column in columns), f"{columns[-1][name] / first:.1f}×"]
-            for name, first in columns[0].items()
-        ],
-    )
+def run(scratch: Path) -> None:
+    small, large = (_in_own_process(scratch, size) for size in (10_000, 100_000))
+    rows = [[name, small[name], large[name], f"{large[name] / small[name]:.1f}×"] for name in small]
+    data.print_table("Scale", ["", "10,000", "100,000", "growth"], rows)
 
 
 def run_million(scratch: Path) -> None:
-    run(scratch, (10_000, 1_000_000))
+    measured = _in_own_process(scratch, 1_000_000)
+    data.print_table("With synthetic vectors", ["", "1,000,000"], measured.items())
+
+
+def _in_own_process(scratch: Path, size: int) -> dict[str, float]:
+    command = [sys.executable, "-m", "bench.scale", scratch / str(size), str(size)]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def _synthetic(store: MemoryStore) -> mock._patch:

@@ -21,7 +21,6 @@ _EVER_PRESENT = 0.2
 
 
 class ParsedQuery(NamedTuple):
-    text: str
     to_embed: str
     terms: list[QueryTerm]
     periods: list[Period]
@@ -31,12 +30,19 @@ class ParsedQuery(NamedTuple):
 
 
 def parse_query(text: str, catalog: Catalog, today: date) -> ParsedQuery:
-    terms = query_terms(text)
-    is_chat = len(catalog.postings(marks.SPOKEN).passages) > 0
-    speakers = set(filter(None, (_as_speaker(term, catalog) for term in terms if is_chat)))
+    terms, speakers, to_embed = query_terms(text), set(), text
+    if len(catalog.postings(marks.SPOKEN).passages):
+        names = {name: query_terms(name) for name, _ in _NAME.findall(text)}
+        # Where nothing is capitalised, any word may be a name.
+        suspects = [term for found in names.values() for term in found] or terms
+        speakers = {mark for term in suspects if (mark := _as_speaker(term, catalog))}
+        least = _EVER_PRESENT * catalog.size
+        ever_present = {
+            name for name, found in names.items() if found and _as_speaker(found[0], catalog, least)
+        }
+        to_embed = _in_first_person(text, ever_present)
     return ParsedQuery(
-        text=text,
-        to_embed=_in_first_person(text, catalog) if speakers else text,
+        to_embed=to_embed,
         terms=terms,
         periods=periods(text, today)[:_MOST_PERIODS],
         asks_when=bool(_ASKS_WHEN.search(text)),
@@ -49,13 +55,6 @@ def _as_speaker(term: QueryTerm, catalog: Catalog, least: float = 1) -> str | No
     return next((mark for mark in spelt if len(catalog.postings(mark).passages) >= least), None)
 
 
-def _in_first_person(text: str, catalog: Catalog) -> str:
-    """ "Where does Ada live?" is nearer to what Ada said as "Where does I live?"."""
-
-    def replace(name: re.Match[str]) -> str:
-        least = _EVER_PRESENT * catalog.size
-        if any(_as_speaker(term, catalog, least) for term in query_terms(name[1])):
-            return "my" if name[2] else "I"
-        return name[0]
-
-    return _NAME.sub(replace, text)
+def _in_first_person(text: str, names: set[str]) -> str:
+    """What Ada said is nearer to "What is my job?" than to "What is Ada's job?"."""
+    return _NAME.sub(lambda n: n[0] if n[1] not in names else "my" if n[2] else "I", text)

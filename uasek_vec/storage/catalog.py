@@ -160,6 +160,26 @@ class Catalog:
         found: Vectors = np.take(self._vectors, slots, axis=0)
         return found
 
+    @property
+    def holds_all_vectors(self) -> bool:
+        """Whether they have all been read, but for any added since."""
+        return self._fetches >= _FETCHES_BEFORE_ALL and self.size < _MOST_CACHED_VECTORS
+
+    def cosines(self, ids: Ids, vector: Vectors) -> Vectors:
+        """Of each passage with `vector`. BLAS is avoided: waking its threads takes longer."""
+        found: Vectors
+        if self.holds_all_vectors and len(ids) > self._slots_used / 4:
+            if not self._slots[ids].all():
+                self._fetch_vectors(ids)
+            # Reading straight through is quicker than picking out this many.
+            found = np.vecdot(self._vectors[1 : self._slots_used], vector)[self._slots[ids] - 1]
+        else:
+            chunks = (
+                ids[start : start + _FETCH_BATCH] for start in range(0, len(ids), _FETCH_BATCH)
+            )
+            found = np.concatenate([np.vecdot(self.vectors(chunk), vector) for chunk in chunks])
+        return found
+
     @cached_property
     def size(self) -> int:
         return int(np.count_nonzero(self.rows["memory"]))

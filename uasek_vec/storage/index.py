@@ -74,6 +74,12 @@ class _Handle:
         self.seal = None
         self.home.close()
 
+    def read_seal(self) -> bytes | None:
+        try:
+            return self.home.seal_path.read_bytes()
+        except FileNotFoundError:
+            return None
+
     def write_seal(self, seal: _Seal) -> None:
         """Not synced: after a power cut it cannot match files that did not reach the disk."""
         seal.stamp, seal.files = os.urandom(8).hex(), self.home.file_states(seal.files)
@@ -118,6 +124,14 @@ class VectorIndex:
             "Results are complete, but may be slower; `memory doctor` says more."
         )
         return None
+
+    def is_in_order(self) -> bool:
+        """Whether it is open, sound and nearly up to date. If not, `nearest` sees to that."""
+        if self._handle is None:
+            return False
+        last = self._passages.last_id()
+        seal = self._standing_seal(self._handle, last)
+        return seal is not None and last - seal.covered <= _LARGEST_GAP
 
     def catch_up(self, progress: OnProgress = silent) -> int:
         """Take in every passage, after rebuilding if need be. Returns the number of vectors."""
@@ -194,22 +208,24 @@ class VectorIndex:
         progress: OnProgress = silent,
     ) -> _Seal:
         """Have the collection open and sound, and catch up if it is over `largest_gap` behind."""
-        try:
-            text = handle.home.seal_path.read_bytes()
-        except FileNotFoundError:
-            text = None
-        seal, last = handle.seal, self._passages.last_id()
-        if (
-            seal is None
-            or text != handle.seal_text
-            or seal.covered > last
-            or seal.epoch != self._db.meta("epoch")
-            or not handle.home.untouched(seal.files)
-        ):
-            seal, largest_gap = self._open(handle, text), 0
+        last = self._passages.last_id()
+        if (seal := self._standing_seal(handle, last)) is None:
+            seal, largest_gap = self._open(handle, handle.read_seal()), 0
         if last - seal.covered > largest_gap:
             self._take_in(handle, seal, last, most_batches, progress)
         return seal
+
+    def _standing_seal(self, handle: _Handle, last: int) -> _Seal | None:
+        """The open collection's seal, unless anything has changed under it."""
+        seal = handle.seal
+        stands = (
+            seal is not None
+            and handle.read_seal() == handle.seal_text
+            and seal.covered <= last
+            and seal.epoch == self._db.meta("epoch")
+            and handle.home.untouched(seal.files)
+        )
+        return seal if stands else None
 
     def _open(self, handle: _Handle, seal_text: bytes | None) -> _Seal:
         handle.close()
