@@ -17,8 +17,8 @@ from bench.systems import BASELINE_MODEL, SYSTEMS
 
 MEMORIES = 10_000
 _WARM_UP, _TIMED = 30, 300
-# Questions in each language, and two of the crossings. `bench.quality` has all nine.
-PEER_SUITES = (
+# XQuAD's other crossings are measured by `bench.quality`, for uasek-vec alone.
+SUITES = (
     "LoCoMo",
     "Notes",
     *(f"XQuAD {each}→{each}" for each in data.LANGUAGES),
@@ -67,7 +67,7 @@ def recall(system: str, folder: Path) -> dict[str, dict[str, list[float]]]:
         measured = SYSTEMS[system](folder / corpus.name)
         measured.load(corpus.memories)
         for suite, queries in corpus.suites.items():
-            for mode in measured.modes if suite in PEER_SUITES or system == "uasek-vec" else ():
+            for mode in measured.modes if suite in SUITES else ():
                 for query in queries:
                     ids = measured.search(query["query"], mode)
                     found[mode][suite].append([data.recall(ids, query, k) for k in (1, 5, 10)])

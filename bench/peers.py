@@ -63,7 +63,7 @@ def main() -> None:
             name: {"python": install(requirement, scratch / name), "HOME": str(scratch / "home")}
             for name, requirement in PEERS.items()
         }
-        for task, results in (("speed", speeds), ("recall", recalls)):
+        for task, results in (("recall", recalls), ("speed", speeds)):
             for name, options in how.items():
                 results[name] = measure.in_own_process(task, name, scratch / task / name, **options)
                 print(name, json.dumps(results[name]), file=sys.stderr)

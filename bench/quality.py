@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bench import data, measure
+from bench.systems import Ours
 from uasek_vec import MemoryStore, Settings
 from uasek_vec.inference.manifest import manifest
 from uasek_vec.inference.models import Models
@@ -14,7 +15,7 @@ from uasek_vec.inference.models import Models
 _COLUMNS = {
     "LoCoMo @5": ("LoCoMo", 1),
     "LoCoMo @10": ("LoCoMo", 2),
-    **{f"{suite} @1": (suite, 0) for suite in measure.PEER_SUITES if suite.startswith("XQuAD")},
+    **{f"{suite} @1": (suite, 0) for suite in measure.SUITES if suite.startswith("XQuAD")},
     "Notes @1": ("Notes", 0),
     "Notes @5": ("Notes", 1),
 }
@@ -26,6 +27,7 @@ def run(scratch: Path) -> None:
         for system in ("uasek-vec", "baseline")
     }
     print_recall(recalls)
+    _crossings(scratch / "uasek-vec")
     _weak_hits(scratch / "uasek-vec")
     _compiled_against_original()
 
@@ -37,12 +39,22 @@ def print_recall(recalls: dict[str, Any]) -> None:
         for mode, suites in modes.items()
     ]
     data.print_table("Recall", ["", *_COLUMNS], rows)
-    crossings = [f"{a}→{b}" for a in data.LANGUAGES for b in data.LANGUAGES if a != b]
-    rows = [
-        [data.label("uasek-vec", mode), *(suites[f"XQuAD {each}"][0] for each in crossings)]
-        for mode, suites in recalls["uasek-vec"].items()
-    ]
-    data.print_table("XQuAD recall@1, question→text", ["", *crossings], rows)
+
+
+def _crossings(stores: Path) -> None:
+    found: dict[str, list[float]] = {}
+    for corpus in data.xquad():
+        ours = Ours(stores / corpus.name)
+        for suite, queries in corpus.suites.items():
+            if suite not in measure.SUITES:
+                found[suite] = [
+                    statistics.fmean(
+                        data.recall(ours.search(q["query"], mode), q, 1) for q in queries
+                    )
+                    for mode in ours.modes
+                ]
+    rows = [[suite, *recalls] for suite, recalls in found.items()]
+    data.print_table("Recall@1 on the other crossings, question→text", ["", *Ours.modes], rows)
 
 
 def _weak_hits(stores: Path) -> None:

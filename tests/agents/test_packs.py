@@ -4,7 +4,7 @@ import pytest
 
 from tests.agents.test_tokens import SAMPLES
 from uasek_vec import InvalidInputError, MemoryStore
-from uasek_vec.memory.repeats import Wording
+from uasek_vec.memory.packs.repeats import Wording
 from uasek_vec.tokens import estimate_tokens
 
 RULE = "Always answer in British English."

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from uasek_vec.memory.long_tasks import TaskSummary
-from uasek_vec.memory.pack_text import PackText, Section, conflict_entry, memory_entry, task_entry
-from uasek_vec.memory.repeats import Wording
+from uasek_vec.memory.packs.repeats import Wording
+from uasek_vec.memory.packs.text import PackText, Section, conflict_entry, memory_entry, task_entry
 from uasek_vec.records import Memory
 from uasek_vec.results import Conflict, Duplicate, Hit
 from uasek_vec.search.passages import PASSAGE_BYTES, passage_spans

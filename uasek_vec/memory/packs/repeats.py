@@ -6,7 +6,7 @@
 import re
 from difflib import SequenceMatcher
 
-from uasek_vec.memory.judging.cues import denies
+from uasek_vec.memory.conflicts.judging.cues import denies
 from uasek_vec.records import UNSPACED
 from uasek_vec.search.keywords import passage_terms
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from uasek_vec.errors import ModelError
 from uasek_vec.memory.conflicts import Conflicts, check_hits
 from uasek_vec.memory.long_tasks import LongTasks
-from uasek_vec.memory.packing import ContextPack, Material, Packer, ids_of
+from uasek_vec.memory.packs.packing import ContextPack, Material, Packer, ids_of
 from uasek_vec.memory.searching import count_as_used, find_hits, reply_with
 from uasek_vec.memory.waiting import waiting_notice
 from uasek_vec.memory.workspace import Workspace

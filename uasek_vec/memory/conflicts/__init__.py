@@ -7,10 +7,16 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.memory import inquiry
-from uasek_vec.memory.inquiry import Inquiry, hashes_of
-from uasek_vec.memory.judging.reasons import explain
-from uasek_vec.memory.resolving import Resolution, are_both_kept, keep_both, keep_one, undo_decision
+from uasek_vec.memory.conflicts import inquiry
+from uasek_vec.memory.conflicts.inquiry import Inquiry, hashes_of
+from uasek_vec.memory.conflicts.judging.reasons import explain
+from uasek_vec.memory.conflicts.resolving import (
+    Resolution,
+    are_both_kept,
+    keep_both,
+    keep_one,
+    undo_decision,
+)
 from uasek_vec.memory.workspace import Operations, Workspace, operation
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Label, Memory, Reason, content_hash

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from uasek_vec.memory.judging import cues
-from uasek_vec.memory.judging.rivals import products_in
+from uasek_vec.memory.conflicts.judging import cues
+from uasek_vec.memory.conflicts.judging.rivals import products_in
 from uasek_vec.search.keywords import passage_terms
 from uasek_vec.search.passages import Span, sentence_spans
 

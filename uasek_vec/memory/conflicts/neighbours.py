@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uasek_vec.memory.judging import cues
-from uasek_vec.memory.judging.rivals import rivals_of
+from uasek_vec.memory.conflicts.judging import cues
+from uasek_vec.memory.conflicts.judging.rivals import rivals_of
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.records import Memory
 from uasek_vec.search.keywords import passage_terms

@@ -7,9 +7,9 @@ import numpy as np
 
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Floats
-from uasek_vec.memory.judging.claims import claims_in
-from uasek_vec.memory.judging.rivals import with_kinds
-from uasek_vec.memory.judging.subjects import ClaimPair, closest_claims, parallel_clauses
+from uasek_vec.memory.conflicts.judging.claims import claims_in
+from uasek_vec.memory.conflicts.judging.rivals import with_kinds
+from uasek_vec.memory.conflicts.judging.subjects import ClaimPair, closest_claims, parallel_clauses
 from uasek_vec.search.passages import Span
 from uasek_vec.storage.verdicts import COMPATIBLE, Verdict
 

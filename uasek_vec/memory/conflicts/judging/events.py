@@ -8,10 +8,15 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from uasek_vec.memory.judging import cues
-from uasek_vec.memory.judging.claims import Claim, claims_in
-from uasek_vec.memory.judging.rivals import product_words
-from uasek_vec.memory.judging.subjects import MOST_PAIRS_JUDGED, ClaimPair, overlap, sharing_words
+from uasek_vec.memory.conflicts.judging import cues
+from uasek_vec.memory.conflicts.judging.claims import Claim, claims_in
+from uasek_vec.memory.conflicts.judging.rivals import product_words
+from uasek_vec.memory.conflicts.judging.subjects import (
+    MOST_PAIRS_JUDGED,
+    ClaimPair,
+    overlap,
+    sharing_words,
+)
 from uasek_vec.records import UNSPACED
 from uasek_vec.search.language import STOP_WORDS
 

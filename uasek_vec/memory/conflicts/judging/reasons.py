@@ -2,8 +2,8 @@
 
 import re
 
-from uasek_vec.memory.judging import cues
-from uasek_vec.memory.judging.rivals import products_in
+from uasek_vec.memory.conflicts.judging import cues
+from uasek_vec.memory.conflicts.judging.rivals import products_in
 
 _NUMBER = re.compile(
     r"\d+(?:[.,:/-]\d+)*|[一二两三四五六七八九十][一二两三四五六七八九十百千万]*(?=[个天周月年点次元人秒分小])"

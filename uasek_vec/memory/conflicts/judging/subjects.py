@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from uasek_vec.inference.runtime import Floats
-from uasek_vec.memory.judging.claims import Claim, claims_in, clauses_in
+from uasek_vec.memory.conflicts.judging.claims import Claim, claims_in, clauses_in
 from uasek_vec.search.language import language_of
 from uasek_vec.search.passages import Span
 

@@ -5,11 +5,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from uasek_vec.errors import ModelError
-from uasek_vec.memory.judging import cues
-from uasek_vec.memory.judging.events import clashing_events
-from uasek_vec.memory.judging.judge import Case, Judge
-from uasek_vec.memory.judging.subjects import share_wording
-from uasek_vec.memory.neighbours import Neighbour, Neighbourhood
+from uasek_vec.memory.conflicts.judging import cues
+from uasek_vec.memory.conflicts.judging.events import clashing_events
+from uasek_vec.memory.conflicts.judging.judge import Case, Judge
+from uasek_vec.memory.conflicts.judging.subjects import share_wording
+from uasek_vec.memory.conflicts.neighbours import Neighbour, Neighbourhood
 from uasek_vec.memory.workspace import Workspace
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.search.passages import Span
