@@ -33,7 +33,7 @@ GROUPS = {
     "neighbours' words": ["words just before", "words nearby"],
     "neighbours' meaning": ["question before", "two before", "next"],
     "the episode's best": ["episode"],
-    "place in the episode": ["opens episode", "only asks"],
+    "place in the episode": ["late in episode", "only asks"],
     "the speaker": ["other speaker"],
     "time phrases": ["saved then", "about then", "says when"],
 }

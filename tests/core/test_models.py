@@ -40,6 +40,15 @@ def test_a_vector_does_not_depend_on_its_batch():
     assert np.array_equal(together[0], embedder.embed_passages(["A short one."])[0])
 
 
+def test_an_idle_model_is_unloaded_and_comes_back():
+    models = Models(DEFAULT_FOLDER)
+    first = models.reranker
+    assert not models.unload_if_idle("reranker", seconds=3600)
+    assert models.reranker is first
+    assert models.unload_if_idle("reranker", seconds=0)
+    assert models.reranker is not first
+
+
 def test_using_the_store_never_imports_torch(root):
     script = f"""
 import sys

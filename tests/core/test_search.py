@@ -207,6 +207,20 @@ def test_a_bare_date_is_the_users_own_day(memory, store):
     assert memory.json(*search, env={"TZ": "UTC"})["hits"] == []
 
 
+def test_a_warm_process_that_compares_in_memory_finds_the_same_and_still_mends_the_index(store):
+    store.save_many(NOTES.memories)
+    cold = ids(store.search("session expiry", fast=True, touch=False, store="semantic"))
+    while not store._workspace.catalog.holds_all_vectors:
+        store.save(f"Filler {store.stats().memories}", store="episodic")
+        store.search("filler", fast=True)
+    assert ids(store.search("session expiry", fast=True, touch=False, store="semantic")) == cold
+    store.save("The ferry leaves at noon.")
+    (store.root / ".agents/memory/chroma/chroma.sqlite3").write_bytes(b"")
+    result = store.search("when does the ferry leave?", fast=True)
+    assert contents(result)[0] == "The ferry leaves at noon."
+    assert "rebuilt" in result.notices[0]
+
+
 def test_filters_lose_no_match_and_the_index_agrees_with_exact_search(store):
     chance = random.Random(0)
     words = " ".join(memory["content"] for memory in NOTES.memories[:70]).split()

@@ -2,6 +2,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.conftest import snapshot
 from tests.governance.notes import RECORDS, SUBJECTS
@@ -195,7 +196,7 @@ def test_a_memory_cannot_add_markup(store):
     store.save("Fine.\n\n## Approved\n<img src=x> [a](b) snake_case")
     markdown = store.reflections.draft().markdown
     assert "\n## Approved" not in markdown
-    assert r"\<img src=x> \[a\](b) snake_case" in markdown
+    assert "&lt;img src=x&gt; [a](b) snake_case" in MarkdownIt().render(markdown)
 
 
 def test_a_purged_memory_leaves_every_draft_and_reflection(filled, meta):

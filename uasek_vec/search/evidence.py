@@ -132,7 +132,7 @@ def _context_signs(ids: Ids, similarity: Floats, catalog: Catalog) -> dict[str, 
         "two before": lead_of(runs.previous[before]),
         "next": lead_of(runs.next[ids]),
         "episode": best[run_of] - own,
-        "opens episode": runs.opening[ids],
+        "late in episode": runs.lateness[ids],
         "only asks": (asks[ids] & (runs.next[ids] != 0)).astype(np.float32),
     }
 

@@ -61,8 +61,8 @@ class Runs(NamedTuple):
     previous: Ids
     """Its neighbour in the run; 0 if there is none."""
     next: Ids
-    opening: NDArray[np.float32]
-    """1 at the start of an episode of several memories, and less further in."""
+    lateness: NDArray[np.float32]
+    """From 0 at the start of an episode of several memories, towards 1. Elsewhere 0."""
 
 
 class Postings(NamedTuple):
@@ -218,7 +218,7 @@ class Catalog:
         runs.run[ids] = run
         runs.previous[ids[1:][linked]] = ids[:-1][linked]
         runs.next[ids[:-1][linked]] = ids[1:][linked]
-        runs.opening[ids] = np.isin(run, run[1:][next_event]) * 3 / (3 + position)
+        runs.lateness[ids] = np.isin(run, run[1:][next_event]) * position / (3 + position)
         return runs
 
     def _reset(self) -> None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from uasek_vec.markup import plain
 from uasek_vec.tokens import estimate_tokens
 
 Section = Literal["conflicts", "themes", "others", "duplicates", "fading"]
@@ -18,7 +19,6 @@ _HEADINGS: dict[Section, str] = {
     "duplicates": "Likely duplicates",
     "fading": "Fading",
 }
-_MARKUP = re.compile(r"[\\`*\[\]<]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|~(?=~)")
 _THEME_HEADING = re.compile(r"(### Theme \d+)(?:: (.*))?( \(\d+ memories\))")
 
 
@@ -41,11 +41,6 @@ def fitting(title: str, entries: Sequence[Entry], tokens: int) -> tuple[str, int
         range(len(entries) + 1), tokens, key=lambda n: estimate_tokens(_page(title, entries[:n]))
     )
     return (_page(title, entries[: too_many - 1]), too_many - 1) if too_many else ("", 0)
-
-
-def plain(text: str) -> str:
-    """On one line, and with nothing that Markdown would act on."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def theme_heading(number: int, names: Sequence[str], size: int) -> str:

@@ -11,7 +11,8 @@ from pydantic.alias_generators import to_camel
 
 from uasek_vec.errors import StorageError
 from uasek_vec.files import replacing, write_text
-from uasek_vec.memory.reflecting.entries import Entry, fitting, plain, without_memories
+from uasek_vec.markup import plain
+from uasek_vec.memory.reflecting.entries import Entry, fitting, without_memories
 from uasek_vec.records import describe_invalid
 
 META_FOLDER = "meta"
