@@ -48,6 +48,7 @@ _STRUCTURE = ["memory", "store", "source", "active", "created"]
 _MOST_CACHED_VECTORS = 200_000
 _FETCHES_BEFORE_ALL = 12
 _FETCH_BATCH = 2_000
+_CHUNK = 400  # Vectors that fit in a processor's cache while they are picked out and compared.
 _MOST_DERIVED_BYTES = 64_000_000
 _ENTRY_BYTES = 500
 
@@ -174,9 +175,7 @@ class Catalog:
             # Reading straight through is quicker than picking out this many.
             found = np.vecdot(self._vectors[1 : self._slots_used], vector)[self._slots[ids] - 1]
         else:
-            chunks = (
-                ids[start : start + _FETCH_BATCH] for start in range(0, len(ids), _FETCH_BATCH)
-            )
+            chunks = (ids[start : start + _CHUNK] for start in range(0, len(ids), _CHUNK))
             found = np.concatenate([np.vecdot(self.vectors(chunk), vector) for chunk in chunks])
         return found
 
