@@ -77,6 +77,7 @@ def _measure(root: Path, size: int) -> dict[str, float]:
     else:
         load()
     results["import s"] = time.perf_counter() - start
+    store.close()  # Which folds the write-ahead log in. Its next use opens it again.
     results["disk MB"] = store.stats().disk_bytes / 1e6
     for name, options in SEARCHES.items():
         search = partial(store.search, limit=10, touch=False, **options)

@@ -210,7 +210,7 @@ def test_a_bare_date_is_the_users_own_day(memory, store):
 def test_a_warm_process_that_compares_in_memory_finds_the_same_and_still_mends_the_index(store):
     store.save_many(NOTES.memories)
     cold = ids(store.search("session expiry", fast=True, touch=False, store="semantic"))
-    while not store._workspace.catalog.holds_all_vectors:
+    while not store._workspace.catalog.vectors.holds_all:
         store.save(f"Filler {store.stats().memories}", store="episodic")
         store.search("filler", fast=True)
     assert ids(store.search("session expiry", fast=True, touch=False, store="semantic")) == cold

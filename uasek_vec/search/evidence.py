@@ -47,7 +47,7 @@ def gather_evidence(
     seeds = np.unique(np.concatenate(found))
 
     similarity = np.zeros(len(catalog.rows), np.float32)
-    similarity[seeds] = embedder.similarity(catalog.cosines(seeds, vector))
+    similarity[seeds] = embedder.similarity(catalog.vectors.cosines(seeds, vector))
     promise = similarity[seeds] + keywords.scores[seeds] / (keywords.rarities.sum() + 1)
     if timing:
         promise += timing.about_then[seeds] / 2
@@ -57,7 +57,7 @@ def gather_evidence(
     before, after = runs.previous[ids], runs.next[ids]
     around = np.unique(np.concatenate([ids, before, runs.previous[before], after]))
     if len(unknown := around[(similarity[around] == 0) & (around != 0)]):
-        similarity[unknown] = embedder.similarity(catalog.cosines(unknown, vector))
+        similarity[unknown] = embedder.similarity(catalog.vectors.cosines(unknown, vector))
 
     signs = {
         "meaning": similarity[ids],

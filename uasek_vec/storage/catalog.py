@@ -14,7 +14,8 @@ from uasek_vec import times
 from uasek_vec.config import Store
 from uasek_vec.storage.database import Database
 from uasek_vec.storage.memories import Filter
-from uasek_vec.storage.passages import Ids, PassageTable, Vectors
+from uasek_vec.storage.passages import Ids, PassageTable
+from uasek_vec.storage.vector_cache import VectorCache
 
 STORES: tuple[Store, ...] = get_args(Store)
 EPISODE_GAP_SECONDS = 30 * 60
@@ -45,10 +46,6 @@ _SELECT = """
     FROM passages JOIN memories ON seq = passages.memory"""
 # Use and importance aside, a change to a row outdates what was derived from the rows.
 _STRUCTURE = ["memory", "store", "source", "active", "created"]
-_MOST_CACHED_VECTORS = 200_000
-_FETCHES_BEFORE_ALL = 12
-_FETCH_BATCH = 2_000
-_CHUNK = 400  # Vectors that fit in a processor's cache while they are picked out and compared.
 _MOST_DERIVED_BYTES = 64_000_000
 _ENTRY_BYTES = 500
 
@@ -89,8 +86,6 @@ class Catalog:
     """Call `refresh` and use the result inside one `Database.read`."""
 
     _revision: int
-    _slots_used: int
-    _fetches: int
     _derived: dict[Hashable, Any]
     _derived_bytes: int
 
@@ -152,33 +147,6 @@ class Catalog:
 
         return self.derived(("having", term), derive)[0]
 
-    def vectors(self, ids: Ids) -> Vectors:
-        """Of at least one passage; read from the database at first use, then kept."""
-        slots = self._slots[ids]
-        if not slots.all():
-            self._fetch_vectors(ids)
-            slots = self._slots[ids]
-        found: Vectors = np.take(self._vectors, slots, axis=0)
-        return found
-
-    @property
-    def holds_all_vectors(self) -> bool:
-        """Whether they have all been read, but for any added since."""
-        return self._fetches >= _FETCHES_BEFORE_ALL and self.size < _MOST_CACHED_VECTORS
-
-    def cosines(self, ids: Ids, vector: Vectors) -> Vectors:
-        """Of each passage with `vector`. BLAS is avoided: waking its threads takes longer."""
-        found: Vectors
-        if self.holds_all_vectors and len(ids) > self._slots_used / 4:
-            if not self._slots[ids].all():
-                self._fetch_vectors(ids)
-            # Reading straight through is quicker than picking out this many.
-            found = np.vecdot(self._vectors[1 : self._slots_used], vector)[self._slots[ids] - 1]
-        else:
-            chunks = (ids[start : start + _CHUNK] for start in range(0, len(ids), _CHUNK))
-            found = np.concatenate([np.vecdot(self.vectors(chunk), vector) for chunk in chunks])
-        return found
-
     @cached_property
     def size(self) -> int:
         return int(np.count_nonzero(self.rows["memory"]))
@@ -225,9 +193,7 @@ class Catalog:
         """One for each passage id. A row whose `memory` is 0 stands for no passage."""
         self._revision = 0
         self._sources: dict[str, int] = {}
-        self._slots: NDArray[np.int32] = np.zeros(1, np.int32)
-        self._slots_used, self._fetches = 1, 0
-        self._vectors: Vectors = np.zeros((1, 0), np.float32)
+        self.vectors = VectorCache(self._passages)
         self._forget_derived()
 
     def _forget_derived(self) -> None:
@@ -249,16 +215,18 @@ class Catalog:
         ids = fresh["id"]
         if (growth := ids.max(initial=0) + 1 - len(self.rows)) > 0:
             self.rows = np.concatenate([self.rows, np.zeros(growth, _ROW)])
-            self._slots = np.concatenate([self._slots, np.zeros(growth, np.int32)])
         only_used = (
             changed is not None
             and len(changed) == len(np.unique(fresh["memory"]))
             and np.array_equal(self.rows[ids][_STRUCTURE], fresh[_STRUCTURE])
         )
-        if not only_used:
-            self.rows[np.isin(self.rows["memory"], changed or [])] = 0
-            self._forget_derived()
+        if only_used:
+            self.rows[ids] = fresh
+            return
+        self.rows[np.isin(self.rows["memory"], changed or [])] = 0
         self.rows[ids] = fresh
+        self._forget_derived()
+        self.vectors.follow(np.flatnonzero(self.rows["memory"]))
 
     def _mask(self, wanted: Filter) -> Mask:
         rows = self.rows
@@ -273,22 +241,3 @@ class Catalog:
             tagged = self._db.execute("SELECT memory FROM tags WHERE tag = ?", [tag.casefold()])
             mask &= np.isin(rows["memory"], [seq for (seq,) in tagged])
         return mask
-
-    def _fetch_vectors(self, ids: Ids) -> None:
-        self._fetches += 1
-        # A process that keeps searching does better to read them all, once.
-        if self._fetches == _FETCHES_BEFORE_ALL and self.size < _MOST_CACHED_VECTORS:
-            ids = np.flatnonzero(self.rows["memory"])
-        missing = np.unique(ids[self._slots[ids] == 0])
-        if self._slots_used + len(missing) > _MOST_CACHED_VECTORS:
-            self._slots[:], self._slots_used, missing = 0, 1, np.unique(ids)
-        start, stop = self._slots_used, self._slots_used + len(missing)
-        for offset in range(0, len(missing), _FETCH_BATCH):
-            vectors = self._passages.vectors(missing[offset : offset + _FETCH_BATCH])
-            if stop > len(self._vectors):
-                kept = self._vectors[:start]
-                self._vectors = np.empty((stop + stop // 4, vectors.shape[1]), np.float32)
-                self._vectors[: len(kept), : kept.shape[1]] = kept
-            self._vectors[start + offset :][: len(vectors)] = vectors
-        self._slots[missing] = np.arange(start, stop)
-        self._slots_used = stop

@@ -21,13 +21,13 @@ def nearest(
         ids = _shortlist(vector, min(count, len(ids)), allowed, catalog, index)
     if len(ids) <= count:
         return ids
-    return ids[np.argpartition(-catalog.cosines(ids, vector), count)[:count]]
+    return ids[np.argpartition(-catalog.vectors.cosines(ids, vector), count)[:count]]
 
 
 def _is_quicker_without(index: VectorIndex, allowed: int, catalog: Catalog) -> bool:
     """An index that needs repair or catching up is still asked, so that it gets them."""
     is_cheap = catalog.size <= _QUERY_COST or allowed <= _QUERY_COST / 4
-    return catalog.holds_all_vectors and is_cheap and index.is_in_order()
+    return catalog.vectors.holds_all and is_cheap and index.is_in_order()
 
 
 def _shortlist(

@@ -47,7 +47,7 @@ class Neighbourhood:
         if not len(own) or not len(allowed.ids):
             return []
         close = [
-            nearest(v, _BY_MEANING, allowed, catalog, self._index) for v in catalog.vectors(own)
+            nearest(v, _BY_MEANING, allowed, catalog, self._index) for v in catalog.vectors.of(own)
         ]
         by_meaning = self._compare(own, np.concatenate(close))[:_MOST_BY_MEANING]
         worded = _sharing_terms(passage_terms(memory.content), _BY_WORDS, allowed, catalog)
@@ -73,7 +73,7 @@ class Neighbourhood:
         if not len(own) or not len(theirs):
             return []
         rows = self._catalog.rows
-        cosines = self._catalog.vectors(theirs) @ self._catalog.vectors(own).T
+        cosines = self._catalog.vectors.of(theirs) @ self._catalog.vectors.of(own).T
         similarities = self._workspace.embedder().similarity(cosines.max(axis=1))
         closest: dict[int, int] = {}
         for place in np.argsort(-similarities):

@@ -73,7 +73,7 @@ def survey(workspace: Workspace, query: str | None, limit: int, least_decay: flo
         fresh, fading = rows[order[is_fresh][:limit]], rows[order[~is_fresh][:limit]]
         found = workspace.memories.by_seq([*fresh["memory"].tolist(), *fading["memory"].tolist()])
         memories = [found[seq] for seq in fresh["memory"]]
-        groups = find_themes(memories, catalog.vectors(fresh["id"])) if memories else []
+        groups = find_themes(memories, catalog.vectors.of(fresh["id"])) if memories else []
 
     def concerned(pair: Sequence[Memory]) -> bool:
         return about is None or any(memory.id in about for memory in pair)
