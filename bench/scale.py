@@ -70,13 +70,13 @@ def _measure(root: Path, size: int) -> dict[str, float]:
             results.setdefault("peak MB, import before indexing", _peak_megabytes())
 
     load = partial(store.save_many, data.many_memories(size), progress=note_memory)
-    start = time.perf_counter()
+    start = time.process_time()
     if size > REAL_VECTORS_UP_TO:
         with _synthetic(store):
             load()
     else:
         load()
-    results["import s"] = time.perf_counter() - start
+    results["import, CPU seconds"] = time.process_time() - start
     store.close()  # Which folds the write-ahead log in. Its next use opens it again.
     results["disk MB"] = store.stats().disk_bytes / 1e6
     for name, options in SEARCHES.items():
