@@ -42,13 +42,16 @@ def locomo() -> list[Corpus]:
 
 
 def xquad() -> list[Corpus]:
-    """The text in each language, with the questions in all three."""
+    """The text in each language, with all the questions in it and every third in the others."""
     questions = {each: read(DATA / "xquad" / f"{each}.queries.jsonl") for each in LANGUAGES}
     return [
         Corpus(
             f"xquad-{text}",
             read(DATA / "xquad" / f"{text}.memories.jsonl"),
-            {f"XQuAD {asked}→{text}": questions[asked] for asked in LANGUAGES},
+            {
+                f"XQuAD {asked}→{text}": questions[asked][:: 1 if asked == text else 3]
+                for asked in LANGUAGES
+            },
         )
         for text in LANGUAGES
     ]

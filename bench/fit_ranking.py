@@ -63,7 +63,6 @@ def examples(stores: ExitStack) -> Iterator[Example]:
         finder = retriever(store._workspace)
         for suite, queries in corpus.suites.items():
             if suite.startswith("XQuAD"):
-                queries = queries[:: 1 if suite[-5:-3] == suite[-2:] else 3]
                 suite = "XQuAD same" if suite[-5:-3] == suite[-2:] else "XQuAD across"
             for query in queries:
                 found = finder.evidence(query["query"], 10, finder.catalog.allowed(Filter()))
