@@ -32,7 +32,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 schemas: .venv/installed
-	$(BIN)/python -m uasek_vec.app.schemas
+	$(BIN)/python -m uasek_vec.interfaces.schemas
 
 bench: setup
 	$(BIN)/python -m bench

@@ -17,7 +17,7 @@ def main() -> None:
             sys.exit(subprocess.call(command))
         os.execv(python, command)
 
-    from uasek_vec.app.cli import run_kit
+    from uasek_vec.interfaces.cli import run_kit
 
     try:
         run_kit()

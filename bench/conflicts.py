@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from uasek_vec import MemoryStore
-from uasek_vec.memory import saving, searching
+from uasek_vec.memories import saving, searching
 
 LANGUAGES = {"en": "English", "zh": "Chinese", "es": "Spanish", "cross": "mixed"}
 

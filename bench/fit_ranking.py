@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from bench import data
 from uasek_vec import MemoryStore
 from uasek_vec.config import bundled
-from uasek_vec.memory.searching import retriever
+from uasek_vec.memories.searching import retriever
 from uasek_vec.search import ranking, reranking
 from uasek_vec.storage.memories import Filter
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench import data, measure
 from uasek_vec import Settings
-from uasek_vec.app.resident import link
+from uasek_vec.interfaces.resident import link
 
 MEMORY = str(Path(sys.executable).parent / "memory")
 

@@ -7,8 +7,8 @@ import pytest
 import typer
 
 from tests.conftest import BIN, REPOSITORY
-from uasek_vec.app.cli.commands import COMMANDS
-from uasek_vec.app.cli.kit import kit_app
+from uasek_vec.interfaces.cli.commands import COMMANDS
+from uasek_vec.interfaces.cli.kit import kit_app
 
 README = REPOSITORY / "README.md"
 PAGES = sorted((REPOSITORY / "docs").glob("*.md"))

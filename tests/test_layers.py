@@ -2,13 +2,31 @@ import ast
 
 from tests.conftest import REPOSITORY
 
-LAYERS = ["app", "context", "importers", "memory", "search", "storage", "inference"]
-# Modules at the top of the package are shared by all layers, but for these two fronts.
-FRONTS = {"__init__", "langgraph"}
+LAYERS = [
+    "app",
+    "interfaces",
+    "__init__",
+    "langgraph",
+    "context",
+    "project",
+    "transfer",
+    "store",
+    "maintenance",
+    "packs",
+    "governance",
+    "memories",
+    "conflicts",
+    "engine",
+    "search",
+    "storage",
+    "inference",
+    "text",
+]
 
 
 def depth(name):
-    return -1 if name in FRONTS else LAYERS.index(name) if name in LAYERS else len(LAYERS)
+    """The other modules at the top of the package are shared by all layers."""
+    return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
 
 def imported_parts(file):
@@ -26,5 +44,5 @@ def test_imports_point_down_the_layers():
         for file in package.rglob("*.py")
         for imported in imported_parts(file)
     }
-    assert ("memory", "storage") in edges
+    assert ("memories", "storage") in edges
     assert [edge for edge in edges if depth(edge[0]) > depth(edge[1])] == []

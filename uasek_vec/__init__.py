@@ -16,13 +16,13 @@ from uasek_vec.errors import (
 )
 
 if TYPE_CHECKING:
-    from uasek_vec.context.project import ProjectContext
-    from uasek_vec.importers.exporting import ExportResult, export_path
-    from uasek_vec.importers.importing import import_path
-    from uasek_vec.importers.report import ImportResult
-    from uasek_vec.memory.store import MemoryStore
+    from uasek_vec.context import ProjectContext
     from uasek_vec.records import Memory
     from uasek_vec.results import Conflict, ForgetResult, Hit, SaveResult, SearchResult
+    from uasek_vec.store import MemoryStore
+    from uasek_vec.transfer.exporting import ExportResult, export_path
+    from uasek_vec.transfer.importing import import_path
+    from uasek_vec.transfer.report import ImportResult
 
 __version__ = "0.1.0"
 __all__ = [
@@ -49,9 +49,9 @@ __all__ = [
 _HOMES = (
     "records",
     "results",
-    "memory.store",
-    "importers.importing",
-    "importers.exporting",
+    "store",
+    "transfer.importing",
+    "transfer.exporting",
     "context",
 )
 

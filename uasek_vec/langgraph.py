@@ -17,8 +17,8 @@ except ImportError as error:
 from uasek_vec import limits
 from uasek_vec.config import Role, Settings
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.memory.keyed_items import Change, KeyedItem, KeyedItems, Namespace
-from uasek_vec.memory.store import MemoryStore
+from uasek_vec.memories.keyed_items import Change, KeyedItem, KeyedItems, Namespace
+from uasek_vec.store import MemoryStore
 
 __all__ = ["UasekStore"]
 

@@ -19,10 +19,10 @@ import torch
 import transformers
 from torch.nn.utils.rnn import pad_sequence
 
+from uasek_vec.conflicts.judging.claims import claims_in
+from uasek_vec.conflicts.judging.rivals import with_kinds
+from uasek_vec.conflicts.judging.subjects import parallel_clauses
 from uasek_vec.inference.manifest import manifest
-from uasek_vec.memory.conflicts.judging.claims import claims_in
-from uasek_vec.memory.conflicts.judging.rivals import with_kinds
-from uasek_vec.memory.conflicts.judging.subjects import parallel_clauses
 
 HERE = Path(__file__).parent
 LABELS = ("duplicate", "compatible", "conflict")

@@ -14,8 +14,8 @@ from mcp import StdioServerParameters
 from tests.agents.test_hooks import PORT, QUESTION
 from tests.conftest import snapshot
 from uasek_vec import InvalidInputError, MemoryStore, NotFoundError
-from uasek_vec.app.connect import check_hosts, configure, jsonc
-from uasek_vec.app.connect.hosts import HOSTS
+from uasek_vec.interfaces.connect import check_hosts, configure, jsonc
+from uasek_vec.interfaces.connect.hosts import HOSTS
 
 JSON_FILES = {
     "comments": """\

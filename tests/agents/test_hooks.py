@@ -17,7 +17,7 @@ LEGACY_ENCODING = {"PYTHONIOENCODING": "cp1252", "PYTHONUTF8": "0"}
 # The command as it is installed, with a dependency that prints while the model loads.
 NOISY_MEMORY = """
 import os
-from uasek_vec.app.cli import run_memory
+from uasek_vec.interfaces.cli import run_memory
 from uasek_vec.inference.runtime import CompiledModel
 load = CompiledModel.__init__
 def load_noisily(*arguments):
@@ -154,6 +154,6 @@ def test_without_models_a_session_still_gets_its_core_memories(store, root, tmp_
 
 
 def test_the_hook_imports_nothing_heavy():
-    code = "import sys, uasek_vec.app.cli, uasek_vec.app.hooks; print(*sys.modules)"
+    code = "import sys, uasek_vec.interfaces.cli, uasek_vec.interfaces.hooks; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pydantic", "typer", "sqlite3"} & set(loaded)

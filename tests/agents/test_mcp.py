@@ -13,10 +13,10 @@ from mcp import StdioServerParameters, types
 
 from tests.agents.test_hooks import LEGACY_ENCODING, NOISY_MEMORY, PORT, QUESTION, TRAVEL
 from tests.conftest import BIN
-from uasek_vec.app.client import Client
-from uasek_vec.app.mcp.server import build_server
-from uasek_vec.app.mcp.tools import REPLY_TOKENS
-from uasek_vec.tokens import estimate_tokens
+from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.mcp.server import build_server
+from uasek_vec.interfaces.mcp.tools import REPLY_TOKENS
+from uasek_vec.text.tokens import estimate_tokens
 
 pytestmark = pytest.mark.anyio
 

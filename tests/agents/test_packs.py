@@ -4,8 +4,8 @@ import pytest
 
 from tests.agents.test_tokens import SAMPLES
 from uasek_vec import InvalidInputError, MemoryStore
-from uasek_vec.memory.packs.repeats import Wording
-from uasek_vec.tokens import estimate_tokens
+from uasek_vec.packs.repeats import Wording
+from uasek_vec.text.tokens import estimate_tokens
 
 RULE = "Always answer in British English."
 GARDEN = "".join(f"Bed {n} was weeded and its tomatoes were tied up again. " for n in range(60))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from uasek_vec.config import Settings
 from uasek_vec.inference.models import Models
-from uasek_vec.tokens import clip_to_tokens, estimate_tokens
+from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens
 
 SAMPLES = {
     "english": "The nightly build copies the staging database before it runs the migrations.",

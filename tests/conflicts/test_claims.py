@@ -1,8 +1,8 @@
 import json
 
 from tests.conftest import REPOSITORY
-from uasek_vec.memory.conflicts.judging.claims import claims_in
-from uasek_vec.memory.conflicts.judging.rivals import with_kinds
+from uasek_vec.conflicts.judging.claims import claims_in
+from uasek_vec.conflicts.judging.rivals import with_kinds
 
 
 def test_a_claim_carries_its_heading_speaker_or_antecedent():

@@ -2,10 +2,10 @@ import pytest
 
 from uasek_vec import MemoryStore
 from uasek_vec.config import Settings
+from uasek_vec.conflicts import inquiry
 from uasek_vec.inference.manifest import manifest
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Embedder
-from uasek_vec.memory.conflicts import inquiry
 
 OLD, NEW = "Draft reports are deleted after 15 days.", "Draft reports are deleted after 40 days."
 GARDENING = " ".join(

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from uasek_vec import InvalidInputError, RefusedError
-from uasek_vec.app.client import Client
-from uasek_vec.app.resident import link
+from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.resident import link
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows runs everything in-process")
 

@@ -8,7 +8,7 @@ import pytest
 from bench import data
 from tests.conftest import contents
 from uasek_vec import InvalidInputError, MemoryStore
-from uasek_vec.memory.searching import retriever
+from uasek_vec.memories.searching import retriever
 from uasek_vec.storage.memories import Filter
 from uasek_vec.storage.nearest import nearest
 

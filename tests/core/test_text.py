@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uasek_vec.records import derive_title
-from uasek_vec.search.keywords import passage_terms, query_terms
 from uasek_vec.search.marks import period_marks
-from uasek_vec.search.passages import PASSAGE_BYTES, passage_spans
-from uasek_vec.search.time_phrases import periods
+from uasek_vec.text.keywords import passage_terms, query_terms
+from uasek_vec.text.passages import PASSAGE_BYTES, passage_spans
+from uasek_vec.text.time_phrases import periods
 
 FRIDAY = date(2026, 12, 25)
 PIECES = """last next in May June 31 29 0 99 2024 1900 ago hace un par de week days meses pasado el

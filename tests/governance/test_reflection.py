@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from tests.conftest import snapshot
 from tests.governance.notes import RECORDS, SUBJECTS
 from uasek_vec import InvalidInputError, NotFoundError, RefusedError, StorageError, times
-from uasek_vec.memory.reflecting import ledger
-from uasek_vec.tokens import estimate_tokens
+from uasek_vec.governance.reflections import ledger
+from uasek_vec.text.tokens import estimate_tokens
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from uasek_vec.app.client import Client
-from uasek_vec.app.panel.server import Panel
+from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.panel.server import Panel
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None

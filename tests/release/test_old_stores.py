@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.care.stores import database_of
+from tests.maintenance.stores import database_of
 from tests.release.make_store import QUERIES, STORES, held_by
 
 

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from tests.care.stores import notes
+from tests.maintenance.stores import notes
 from tests.torture.run import torture
 from uasek_vec import MemoryStore
 

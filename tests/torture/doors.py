@@ -5,7 +5,7 @@ import json
 import subprocess
 
 from tests.conftest import BIN, Command
-from uasek_vec.app.client import Client
+from uasek_vec.interfaces.client import Client
 
 
 class CommandLine:

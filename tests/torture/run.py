@@ -14,8 +14,8 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from tests.care.stores import database_of, notes, quick_search
 from tests.conftest import REPOSITORY
+from tests.maintenance.stores import database_of, notes, quick_search
 from tests.torture.doors import DOORS
 from tests.torture.worker import AIMED, IMPORTED
 from uasek_vec import MemoryStore

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from tests.torture.doors import DOORS, found_ids
-from uasek_vec.app.client import Client
+from uasek_vec.interfaces.client import Client
 
 IMPORTED = 200
 

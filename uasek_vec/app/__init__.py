@@ -1,1 +1,1 @@
-"""The ways in: command line, MCP, hooks and panel. Each is thin, over `Client.call`."""
+"""The path that commands installed by an earlier release import."""

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uasek_vec.inference.runtime import Floats
-from uasek_vec.search.keywords import QueryTerm
 from uasek_vec.storage.catalog import Catalog
 from uasek_vec.storage.passages import Ids
+from uasek_vec.text.keywords import QueryTerm
 
 TermSets = NDArray[np.uint64]
 """For each passage, a bit for each of the query's terms that it has."""

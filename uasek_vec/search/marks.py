@@ -4,8 +4,8 @@ import re
 from datetime import date, timedelta
 
 from uasek_vec.records import Memory
-from uasek_vec.search.keywords import passage_terms
-from uasek_vec.search.time_phrases import Period, periods
+from uasek_vec.text.keywords import passage_terms
+from uasek_vec.text.time_phrases import Period, periods
 
 ASKS = "@asks"
 DATED = "@dated"

@@ -5,9 +5,9 @@ from datetime import date
 from typing import NamedTuple
 
 from uasek_vec.search import marks
-from uasek_vec.search.keywords import QueryTerm, query_terms
-from uasek_vec.search.time_phrases import Period, periods
 from uasek_vec.storage.catalog import Catalog
+from uasek_vec.text.keywords import QueryTerm, query_terms
+from uasek_vec.text.time_phrases import Period, periods
 
 _ASKS_WHEN = re.compile(
     r"^\W*(?:when|cu[aá]ndo)\b|how long|(?:what|which|qu[eé]) (?:day|date|week|month|year|d[ií]a"

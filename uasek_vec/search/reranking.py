@@ -6,11 +6,11 @@ import numpy as np
 
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Floats
-from uasek_vec.search.language import english_share, language_of
-from uasek_vec.search.passages import passage_text
 from uasek_vec.storage.catalog import Catalog
 from uasek_vec.storage.memories import MemoryTable
 from uasek_vec.storage.passages import Ids
+from uasek_vec.text.language import english_share, language_of
+from uasek_vec.text.passages import passage_text
 
 _MOST_CONTENDERS = 16
 # A cross-encoder hardly ever makes up more points than this.

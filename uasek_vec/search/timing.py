@@ -9,9 +9,9 @@ import numpy as np
 from uasek_vec import times
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.search.marks import period_marks
-from uasek_vec.search.time_phrases import Period
 from uasek_vec.storage.catalog import Catalog
 from uasek_vec.storage.passages import Ids
+from uasek_vec.text.time_phrases import Period
 
 _DAY = times.DAY * 1e6
 # People tell of things some days after they happen.

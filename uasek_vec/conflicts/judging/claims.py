@@ -1,0 +1,105 @@
+"""A text as the statements that it makes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from uasek_vec.conflicts.judging import cues
+from uasek_vec.conflicts.judging.rivals import products_in
+from uasek_vec.text.keywords import passage_terms
+from uasek_vec.text.passages import Span, sentence_spans
+
+_HEADING = re.compile(r"#{1,6}\s+(.+)|(.{1,60})[:：]")
+_BULLET = re.compile(r"(?:[-*+>•]|\d{1,3}[.)])(?:\s+|$)")
+_LABEL = re.compile(r"[^\W\d][\w ]{0,23}(?:: |：)")
+_CLAUSE_END = re.compile(r"[,;:] (?:and |but |y |pero )?| (?:and|y) |[，；：]")
+_ABBREVIATION = re.compile(
+    r"\b(?:Dra?|Mrs?|Ms|Prof|Sra?|St|vs|e\.g|i\.e|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.$"
+)
+_FEWEST_ITEMS = 3
+
+
+@dataclass(frozen=True)
+class Claim:
+    sentence: str
+    span: Span
+    context: str = ""
+    """Its heading, its speaker, or the sentence that its pronoun refers to."""
+
+    @property
+    def in_context(self) -> str:
+        return self.context + self.sentence
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """What it is about. A speaker's name or a single Chinese character says too little."""
+        terms = passage_terms(cues.without_speaker(self.sentence))
+        return frozenset(term for term in terms if len(term) > 1 or term.isascii())
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        """Of the products that it names."""
+        return frozenset().union(*products_in(self.sentence).values())
+
+    @cached_property
+    def is_change(self) -> bool:
+        return cues.tells_of_change(self.sentence)
+
+
+@lru_cache(maxsize=128)
+def claims_in(text: str) -> tuple[Claim, ...]:
+    """Each sentence, apart from headings and questions."""
+    claims: list[Claim] = []
+    heading = label = antecedent = ""
+    for start, stop, opens_line in _sentences(text):
+        sentence = text[start:stop]
+        if opens_line:
+            if found := _HEADING.fullmatch(sentence):
+                heading, antecedent = f"{found[1] or found[2]}: ", ""
+                continue
+            label = found[0] if (found := _LABEL.match(sentence)) else ""
+        if antecedent and cues.opens_with_pronoun(sentence):
+            claim = Claim(sentence, (start, stop), antecedent)
+        else:
+            claim = Claim(sentence, (start, stop), heading + ("" if opens_line else label))
+            antecedent = f"{claim.in_context} "
+        if not sentence.endswith(("?", "？")):
+            claims.append(claim)
+    return tuple(claims)
+
+
+def clauses_in(text: str) -> list[Claim]:
+    """The items that a note lists about its subject, which is taken to be in its first clause.
+
+    Each keeps the span of its whole sentence.
+    """
+    clauses = [
+        (clause, claim.span)
+        for claim in claims_in(text)
+        for clause in filter(None, _CLAUSE_END.split(claim.sentence.rstrip(".。")))
+    ]
+    if len(clauses) < _FEWEST_ITEMS:
+        return []
+    return [Claim(clause, span, f"{clauses[0][0]}: ") for clause, span in clauses[1:]]
+
+
+def _sentences(text: str) -> Iterator[tuple[int, int, bool]]:
+    """The span of each without its bullet, and whether it is the first of its line."""
+    spans: list[Span] = []
+    for start, stop in sentence_spans(text):
+        if spans and text[spans[-1][1] : start] == " " and _is_cut_short(text, spans[-1]):
+            start = spans.pop()[0]
+        spans.append((start, stop))
+    previous_stop = 0
+    for start, stop in spans:
+        opens_line = not previous_stop or "\n" in text[previous_stop:start]
+        if bullet := _BULLET.match(text, start, stop):
+            start = bullet.end()
+        if start < stop:
+            previous_stop = stop
+            yield start, stop, opens_line
+
+
+def _is_cut_short(text: str, span: Span) -> bool:
+    return bool(_ABBREVIATION.search(text, max(span[0], span[1] - 6), span[1]))

@@ -1,0 +1,127 @@
+"""Which sentences of two texts are about the same thing, and so worth the judge's time."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from itertools import product
+
+from uasek_vec.conflicts.judging.claims import Claim, claims_in, clauses_in
+from uasek_vec.inference.runtime import Floats
+from uasek_vec.text.language import language_of
+from uasek_vec.text.passages import Span
+
+ClaimPair = tuple[Claim, Claim]
+
+_LEAST_CLOSENESS = 0.70
+MOST_PAIRS_JUDGED = 3
+_MOST_PAIRS_COMPARED = 64
+_MOST_PAIRS_BY_WORDS = 8
+_COMMON_TERM = 50
+_TERSE_TERMS = 5
+_TELLING_WORDING = 0.1
+_ARTICLE_BYTES = 400
+_LONGEST_LIST = 600
+_PARALLEL_OVERLAP = 0.4
+
+
+def closest_claims(
+    texts: tuple[str, str], focus: tuple[Span, Span], embed: Callable[[list[str]], list[Floats]]
+) -> list[ClaimPair]:
+    """The few pairs to judge, best first. `focus` is where two long texts are most alike."""
+    ones, others = _unshared_claims(*texts)
+    count = len(ones) * len(others)
+    if _are_articles(*texts):
+        pairs = [p for p in sharing_words(ones, others) if _wording(*p) >= _TELLING_WORDING]
+    elif count <= _MOST_PAIRS_COMPARED:
+        pairs = list(product(ones, others))
+    else:
+        focused = product(_within(ones, focus[0]), _within(others, focus[1]))
+        pairs = [*dict.fromkeys([*sharing_words(ones, others), *focused])][:_MOST_PAIRS_COMPARED]
+    claims = list(dict.fromkeys(claim for pair in pairs for claim in pair))
+    vectors = dict(zip(claims, embed([claim.in_context for claim in claims]), strict=True))
+    closeness = {(a, b): float(vectors[a] @ vectors[b]) + _wording(a, b) for a, b in pairs}
+    # Among many sentences, some are close by chance.
+    least = _LEAST_CLOSENESS + min(0.1, 0.012 * math.log2(count or 1))
+    close = [pair for pair in pairs if closeness[pair] >= least]
+    return sorted(close, key=lambda pair: -closeness[pair])[:MOST_PAIRS_JUDGED]
+
+
+def parallel_clauses(one: str, other: str) -> list[ClaimPair]:
+    """The items of two short notes that are worded most alike, and yet differ.
+
+    Read whole, a sentence that lists several things hides the one that clashes.
+    """
+    if max(len(one), len(other)) > _LONGEST_LIST:
+        return []
+    pairs = [
+        (a, b)
+        for a, b in sharing_words(clauses_in(one), clauses_in(other))
+        if a.sentence != b.sentence
+        and min(len(a.terms), len(b.terms)) > 1
+        and overlap(a.terms, b.terms) >= _PARALLEL_OVERLAP
+    ]
+    return pairs[:2]
+
+
+def share_wording(one: str, other: str) -> bool:
+    """Whether the words alone hint at a common subject. Runs no model."""
+    ones, others = _unshared_claims(one, other)
+    return any(_wording(*pair) >= _TELLING_WORDING for pair in sharing_words(ones, others)) or any(
+        map(_is_terse_change, ones + others)
+    )
+
+
+def overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    """The share of the smaller set that is in the larger."""
+    return len(one & other) / max(1, min(len(one), len(other)))
+
+
+def _are_articles(one: str, other: str) -> bool:
+    """Long texts on one topic are close in every sentence, so only shared words tell."""
+    are_long = min(len(one.encode()), len(other.encode())) > _ARTICLE_BYTES
+    return are_long and language_of(one) == language_of(other)
+
+
+def _wording(one: Claim, other: Claim) -> float:
+    """What to add to a cosine, which underrates updates: they seldom repeat their subject."""
+    bonus = 0.2 * overlap(one.terms, other.terms)
+    if one.kinds & other.kinds:
+        bonus += 0.3 if one.is_change or other.is_change else 0.1
+    elif _is_terse_change(one) or _is_terse_change(other):
+        bonus += 0.1
+    return bonus
+
+
+def _is_terse_change(claim: Claim) -> bool:
+    return claim.is_change and len(claim.terms) <= _TERSE_TERMS
+
+
+def _unshared_claims(one: str, other: str) -> tuple[list[Claim], list[Claim]]:
+    """What both texts say cannot be where they differ."""
+    ones, others = claims_in(one), claims_in(other)
+    shared = {claim.in_context for claim in ones} & {claim.in_context for claim in others}
+    return (
+        [claim for claim in ones if claim.in_context not in shared],
+        [claim for claim in others if claim.in_context not in shared],
+    )
+
+
+def _within(claims: Sequence[Claim], span: Span) -> list[Claim]:
+    return [claim for claim in claims if span[0] <= claim.span[0] < span[1]]
+
+
+def sharing_words(ones: Sequence[Claim], others: Sequence[Claim]) -> list[ClaimPair]:
+    """The pairs with the most words in common, found without trying every pair."""
+    holders: defaultdict[str, list[Claim]] = defaultdict(list)
+    for other in others:
+        for term in other.terms | other.kinds:
+            holders[term].append(other)
+    shared = Counter(
+        (one, other)
+        for one in ones
+        for term in sorted(one.terms | one.kinds)
+        if len(holders[term]) <= _COMMON_TERM
+        for other in holders[term]
+    )
+    likeliest = [pair for pair, _ in shared.most_common(_MOST_PAIRS_COMPARED)]
+    return sorted(likeliest, key=lambda pair: -_wording(*pair))[:_MOST_PAIRS_BY_WORDS]

@@ -1,0 +1,1 @@
+"""An open store, and what one call to it has at hand."""

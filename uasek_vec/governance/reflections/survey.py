@@ -1,0 +1,101 @@
+"""Choosing the memories to reflect on, and what to say of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from uasek_vec import times
+from uasek_vec.conflicts import likely_duplicates, open_conflicts
+from uasek_vec.engine.workspace import Workspace
+from uasek_vec.governance.reflections.entries import Entry, Quote, theme_heading
+from uasek_vec.governance.reflections.themes import Theme, find_themes
+from uasek_vec.memories.searching import find_hits
+from uasek_vec.records import Memory
+from uasek_vec.results import Conflict, Duplicate
+from uasek_vec.search import weighting
+from uasek_vec.storage.memories import Filter
+
+_QUOTED_CHARACTERS = 240
+_REPRESENTATIVES = 5
+
+
+class Survey(NamedTuple):
+    themes: list[Theme]
+    others: list[Memory]
+    """Those that fit no theme."""
+    conflicts: list[Conflict]
+    duplicates: list[Duplicate]
+    fading: list[Memory]
+
+    def counts(self) -> dict[str, int]:
+        fresh = len(self.others) + sum(len(theme.members) for theme in self.themes)
+        listed = ("themes", "conflicts", "duplicates", "fading")
+        return {"memories": fresh, **{name: len(getattr(self, name)) for name in listed}}
+
+    def entries(self) -> list[Entry]:
+        """The sections take turns, so that a small budget has the best of each."""
+        return [entry for _, entry in sorted(self._with_turns(), key=lambda pair: pair[0])]
+
+    def _with_turns(self) -> Iterator[tuple[float, Entry]]:
+        for place, conflict in enumerate(self.conflicts):
+            quotes = list(map(_quote, conflict.memories, conflict.sentences))
+            yield place / 3, Entry(section="conflicts", quotes=quotes, note=conflict.reason)
+        for place, theme in enumerate(self.themes):
+            heading = theme_heading(place + 1, theme.names, len(theme.members))
+            for depth, memory in enumerate(theme.members[:_REPRESENTATIVES]):
+                entry = Entry(section="themes", quotes=[_quote(memory)], theme=heading)
+                yield (place + depth * len(self.themes)) / 3, entry
+        for place, pair in enumerate(self.duplicates):
+            yield place + 1, Entry(section="duplicates", quotes=list(map(_quote, pair.memories)))
+        for place, memory in enumerate(self.fading):
+            note = f"last used {memory.last_accessed_at.date()}"
+            yield place + 1, Entry(section="fading", quotes=[_quote(memory)], note=note)
+        for place, memory in enumerate(self.others):
+            yield place + 2, Entry(section="others", quotes=[_quote(memory)])
+
+
+def survey(workspace: Workspace, query: str | None, limit: int, least_decay: float) -> Survey:
+    """Of the memories about `query`; without one, of the most important and freshest."""
+    about = None if query is None else _about(workspace, query, limit)
+    with workspace.db.read():
+        catalog = workspace.catalog
+        catalog.refresh()
+        rows = catalog.rows[catalog.rows["active"] & catalog.rows["is_memory"]]
+        if about is not None:
+            rows = rows[np.isin(rows["memory"], list(map(workspace.memories.seq_of, about)))]
+        # A memory stands here for its first passage, which is also what gets quoted.
+        rows = rows[np.unique(rows["memory"], return_index=True)[1]]
+        idle = (times.to_microseconds(times.now()) - rows["last_used"]) / 1e6
+        decay = weighting.decay(rows["store"], idle, rows["uses"])
+        order = np.argsort(-rows["importance"] * decay, kind="stable")
+        is_fresh = decay[order] >= least_decay
+        fresh, fading = rows[order[is_fresh][:limit]], rows[order[~is_fresh][:limit]]
+        found = workspace.memories.by_seq([*fresh["memory"].tolist(), *fading["memory"].tolist()])
+        memories = [found[seq] for seq in fresh["memory"]]
+        groups = find_themes(memories, catalog.vectors.of(fresh["id"])) if memories else []
+
+    def concerned(pair: Sequence[Memory]) -> bool:
+        return about is None or any(memory.id in about for memory in pair)
+
+    return Survey(
+        themes=[group for group in groups if len(group.members) > 1],
+        others=[group.members[0] for group in groups if len(group.members) == 1],
+        conflicts=[each for each in open_conflicts(workspace) if concerned(each.memories)],
+        duplicates=[each for each in likely_duplicates(workspace) if concerned(each.memories)],
+        fading=[found[seq] for seq in fading["memory"]],
+    )
+
+
+def _about(workspace: Workspace, query: str, limit: int) -> set[str]:
+    """The ids of the hits that are not weak; failing those, of the few nearest."""
+    hits = find_hits(workspace, query, limit, Filter(), fast=True)
+    good = [hit for hit in hits if not hit.weak] or hits[:_REPRESENTATIVES]
+    return {hit.memory.id for hit in good if hit.memory.kind == "memory"}
+
+
+def _quote(memory: Memory, sentence: str | None = None) -> Quote:
+    text = " ".join((sentence or memory.content).lstrip()[: 4 * _QUOTED_CHARACTERS].split())
+    if len(text) > _QUOTED_CHARACTERS:
+        text = text[:_QUOTED_CHARACTERS].rstrip() + "…"
+    return Quote(id=memory.id, text=text)

@@ -1,0 +1,141 @@
+"""`memory conflicts` and `memory resolve`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from uasek_vec.interfaces.cli import options
+from uasek_vec.interfaces.cli.terminal import counted, emit, progress_display, say, styled, tell
+from uasek_vec.interfaces.cli.views import Json, heading, local_time, show_brief, show_conflict
+from uasek_vec.interfaces.client import Client
+
+_USAGE = "give --keep ID --over ID, or --both ID ID, or --undo ID ID."
+_QUESTION = "Keep the [o]lder, the [n]ewer or [b]oth; [s]kip or [q]uit"
+
+
+def conflicts(
+    ctx: typer.Context,
+    scan: Annotated[bool, typer.Option("--scan", help="Check the whole store first.")] = False,
+    decided: Annotated[bool, typer.Option("--decided", help="List past decisions.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Saves and searches find conflicts as they go. After an import, --scan finds them all."""
+    if scan and decided:
+        raise typer.BadParameter("give --scan or --decided, not both.")
+    client = options.client(ctx)
+    if decided:
+        emit(client.call("conflicts.decided"), as_json, _show_decisions)
+    elif scan:
+        with progress_display() as progress:
+            reply = client.call("conflicts.scan", progress=progress)
+        emit(reply, as_json, _show_findings)
+    else:
+        reply = client.call("conflicts.list")
+        emit(reply, as_json, _show_findings)
+        if not as_json and not reply["conflicts"]:
+            tell("Imported memories are checked when a search finds them, or now with --scan.")
+
+
+def resolve(
+    ctx: typer.Context,
+    keep: Annotated[str | None, typer.Option(metavar="ID", help="The one that holds.")] = None,
+    over: Annotated[str | None, typer.Option(metavar="ID", help="The one to archive.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Why it is archived.")] = None,
+    both: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="ID ID", help="Keep both of these.")
+    ] = None,
+    undo: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="ID ID", help="Take back a decision.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """In a terminal and with no options, it asks about each open conflict in turn."""
+    ways = sum(map(bool, (keep or over, both, undo)))
+    can_ask = sys.stdin.isatty() and not as_json
+    if ways > 1 or bool(keep) != bool(over) or not (ways or can_ask):
+        raise typer.BadParameter(_USAGE)
+    if reason and not keep:
+        raise typer.BadParameter("--reason goes with --keep and --over.")
+    client = options.client(ctx)
+    if undo:
+        emit(client.call("conflicts.undo", one=undo[0], other=undo[1]), as_json, _show_undone)
+    elif ways:
+        reply = client.call("conflicts.resolve", keep=keep, over=over, both=both, reason=reason)
+        emit(reply, as_json, _show_resolved)
+    else:
+        _ask_about_each(client)
+
+
+def _ask_about_each(client: Client) -> None:
+    open_conflicts = client.call("conflicts.list")["conflicts"]
+    if not open_conflicts:
+        say("No open conflicts.")
+    archived: set[str] = set()
+    for conflict in open_conflicts:
+        older, newer = (memory["id"] for memory in conflict["memories"])
+        if archived & {older, newer}:
+            continue
+        show_conflict(conflict)
+        choices: dict[str, Json] = {
+            "o": {"keep": older, "over": newer},
+            "n": {"keep": newer, "over": older},
+            "b": {"both": [older, newer]},
+        }
+        answer = _choose()
+        if answer == "q":
+            return
+        if answer in choices:
+            reply = client.call("conflicts.resolve", **choices[answer])
+            archived.update(memory["id"] for memory in reply["archived"])
+            _show_resolved(reply)
+        say()
+
+
+def _choose() -> str:
+    words = ("older", "newer", "both", "skip", "quit")
+    while True:
+        answer = typer.prompt(_QUESTION, default="s").strip().lower()
+        if chosen := next((word for word in words if answer and word.startswith(answer)), None):
+            return chosen[0]
+
+
+def _show_findings(reply: Json) -> None:
+    for conflict in reply["conflicts"]:
+        show_conflict(conflict)
+    for duplicate in reply["duplicates"]:
+        say(styled("Likely duplicates:", fg="yellow", bold=True))
+        for memory in duplicate["memories"]:
+            show_brief(memory)
+        say()
+    summary = counted(len(reply["conflicts"]), "open conflict")
+    if reply["duplicates"]:
+        summary += f", and {counted(len(reply['duplicates']), 'pair')} of likely duplicates"
+    say(f"{summary}.")
+
+
+def _show_standing(reply: Json) -> None:
+    for state in ("kept", "archived"):
+        for memory in reply[state]:
+            say(f"{styled(state.title().ljust(8), fg='green')}  {heading(memory)}")
+
+
+def _show_resolved(reply: Json) -> None:
+    _show_standing(reply)
+    ids = " ".join(memory["id"] for memory in reply["kept"] + reply["archived"])
+    say(styled(f"To take it back: memory resolve --undo {ids}", dim=True))
+
+
+def _show_undone(reply: Json) -> None:
+    say("The decision is undone.")
+    _show_standing(reply)
+
+
+def _show_decisions(reply: Json) -> None:
+    for decision in reply["decisions"]:
+        kept, ids = decision["kept"], decision["memories"]
+        dropped = next(each for each in ids if each != kept)
+        outcome = f"kept {kept} over {dropped}" if kept else f"kept both {' and '.join(ids)}"
+        say(styled(f"{local_time(decision['decided_at'])}  {outcome}"))
+    if not reply["decisions"]:
+        say("No decisions.")

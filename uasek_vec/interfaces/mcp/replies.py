@@ -1,0 +1,105 @@
+"""An operation's result, as much of it as is worth an agent's tokens."""
+
+import json
+from typing import Any, NamedTuple
+
+from uasek_vec.interfaces.client import Reply
+from uasek_vec.interfaces.mcp.tools import REPLY_TOKENS
+from uasek_vec.text.tokens import clip_to_tokens, fits_in
+
+_ASK = (
+    "These memories cannot both be true. Show both to the user and ask which holds; "
+    "do not choose for them. Then record their answer with memory_conflicts."
+)
+_PROPOSED = "This is a candidate. Search will return it once the main agent has accepted it."
+_MEMORY_FIELDS = ("id", "title", "content", "tags", "store", "source", "importance", "created_at")
+_ARCHIVE_FIELDS = ("archived_at", "archive_reason", "replaced_by")
+_PAGE_TOKENS = 8_000
+
+
+class _Size(NamedTuple):
+    characters: int
+    """The most of one text."""
+    items: int
+    """The most of one list."""
+
+
+# Tried in turn until the reply fits. Texts are cut before hits are dropped.
+_SIZES = [
+    _Size(3_000, 200),
+    *(_Size(500, items) for items in (200, 100, 70, 50, 35, 20, 10, 5, 2)),
+    _Size(60, 2),
+]
+
+
+def for_agent(result: Reply) -> Reply:
+    """Conflicts first, with what to do about them; then the rest, within `REPLY_TOKENS`."""
+    if result.get("conflicts"):
+        result = {"conflicts": result["conflicts"], "instruction": _ASK, **result}
+    if result.get("candidate") is True:
+        result = {**result, "note": _PROPOSED}
+    for size in _SIZES:
+        reply: Reply = _shrunk(result, size)
+        if fits_in(as_text(reply), REPLY_TOKENS):
+            break
+    return reply
+
+
+def page_of(memory: Reply, offset: int) -> Reply:
+    """A memory with as much of its content as one reply should hold, from `offset` on."""
+    rest = memory["content"][offset:]
+    page = clip_to_tokens(rest, _PAGE_TOKENS)
+    reply = for_agent({**memory, "content": ""})
+    if page == rest:
+        return {**reply, "content": rest}
+    page = page.removesuffix("…")
+    return {**reply, "content": page, "truncated": _read_on(memory, offset + len(page))}
+
+
+def as_text(reply: Reply) -> str:
+    return json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+
+
+def _shrunk(value: Any, size: _Size) -> Any:
+    if isinstance(value, str):
+        return value if len(value) <= size.characters else f"{value[: size.characters]}…"
+    if isinstance(value, float):
+        return round(value, 3)
+    if isinstance(value, list):
+        return [_shrunk(item, size) for item in value[: size.items]]
+    if not isinstance(value, dict):
+        return value
+    if "access_count" in value:
+        value = _essentials(value, size)
+    elif "passage" in value:
+        value = _hit(value, size)
+    shrunk = {}
+    for name, field in value.items():
+        if field is not None:
+            shrunk[name] = _shrunk(field, size)
+        if isinstance(field, list) and len(field) > size.items:
+            shrunk[f"{name}_left_out"] = len(field) - size.items
+    return shrunk
+
+
+def _essentials(memory: Reply, size: _Size) -> Reply:
+    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, *_ARCHIVE_FIELDS)}
+    if memory["kind"] != "memory":
+        kept["kind"] = memory["kind"]
+    if len(memory["content"]) > size.characters:
+        kept["truncated"] = _read_on(memory, 0)
+    return kept
+
+
+def _hit(hit: Reply, size: _Size) -> Reply:
+    """Of a long memory, the passage that matched is worth more than its beginning."""
+    memory, passage = _essentials(hit["memory"], size), hit["passage"]
+    kept = {"memory": memory, "score": hit["score"], "weak": hit["weak"]}
+    if "truncated" in memory:
+        memory["content"] = passage
+        memory["truncated"] = _read_on(hit["memory"], hit["memory"]["content"].find(passage))
+    return kept
+
+
+def _read_on(memory: Reply, offset: int) -> str:
+    return f"Part of {len(memory['content'])} characters. Read on: memory_show, offset {offset}."

@@ -1,0 +1,133 @@
+"""The panel's web server: one page, its files, and `POST /api/OPERATION`."""
+
+import mimetypes
+import secrets
+import socket
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from pydantic_core import from_json
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from uasek_vec import limits
+from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError, UasekError
+from uasek_vec.interfaces.client import Client, Reply
+from uasek_vec.interfaces.panel.guard import guard, refusal
+from uasek_vec.interfaces.panel.views import Views
+
+_STATIC = Path(__file__).parent / "static"
+
+# All that the page may call, with the arguments that it cannot choose. Purge is not here.
+_OPERATIONS: dict[str, dict[str, Any]] = {
+    "list": {},
+    "stats": {},
+    "search": {"touch": False, "judge": False, "explain": True},
+    "save": {"source": "panel"},
+    "edit": {},
+    "forget": {},
+    "restore": {},
+    "conflicts.list": {},
+    "conflicts.resolve": {},
+    "conflicts.undo": {},
+    "candidates.list": {},
+    "candidates.accept": {},
+    "candidates.reject": {},
+    "reflections.pending": {},
+    "reflections.commit": {},
+}
+_VIEWS = ("pulse", "detail", "archived")
+# A row shows a line or two of a memory that may run to megabytes.
+_SHOWN_IN_BRIEF = ("list", "archived", "search", "conflicts.list")
+_BRIEF_CHARACTERS = 300
+
+
+class Panel:
+    """It listens from the moment it is made, so `url` can be opened before `serve` is called."""
+
+    def __init__(self, client: Client, port: int = 0) -> None:
+        self._client, self._views = client, Views(client.store._workspace)
+        # Counting a large store is slow, so it has a connection of its own and holds up nothing.
+        self._counter = Client(client.root, client.role)
+        try:
+            self._socket = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise RefusedError(
+                f"Cannot listen on port {port}: {error.strerror}. "
+                "Choose another with --port, or leave that out to take a free one."
+            ) from None
+        token = secrets.token_urlsafe(24)
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
+        mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise.
+        app = Starlette(
+            routes=[
+                Route("/", lambda request: FileResponse(_STATIC / "index.html")),
+                Route("/api/{operation}", self._answer, methods=["POST"]),
+                Mount("/static", StaticFiles(directory=_STATIC)),
+            ],
+            middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(guard, token))],
+        )
+        self._server = uvicorn.Server(
+            uvicorn.Config(app, log_level="error", proxy_headers=False, lifespan="off", ws="none")
+        )
+
+    def serve(self) -> None:
+        """Until it is interrupted, or another thread calls `stop`."""
+        with closing(self._counter):
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    async def _answer(self, request: Request) -> Response:
+        name = request.path_params["operation"]
+        if name not in _OPERATIONS and name not in _VIEWS:
+            return refusal(404, f"The panel has no operation named {name!r}.")
+        try:
+            reply = await run_in_threadpool(self._call, name, await _arguments(request))
+        except UasekError as error:
+            return refusal(404 if isinstance(error, NotFoundError) else 400, str(error))
+        return JSONResponse(_in_brief(reply) if name in _SHOWN_IN_BRIEF else reply)
+
+    def _call(self, name: str, arguments: dict[str, Any]) -> Reply:
+        if name in _OPERATIONS:
+            client = self._counter if name == "stats" else self._client
+            return client.call(name, **arguments | _OPERATIONS[name])
+        reply: Reply = getattr(self._views, name)(**arguments).model_dump(mode="json")
+        return reply
+
+
+async def _arguments(request: Request) -> dict[str, Any]:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.LINE_BYTES:
+            raise InvalidInputError(f"The request is over {limits.LINE_BYTES:,} bytes. Split it.")
+    try:
+        arguments = from_json(body or b"{}")
+    except ValueError:
+        arguments = None
+    # These two would be taken for arguments of the call itself.
+    if not isinstance(arguments, dict) or arguments.keys() & {"self", "operation"}:
+        raise InvalidInputError("Send the operation's arguments as one JSON object, in UTF-8.")
+    return arguments
+
+
+def _in_brief(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_brief(each) for each in value]
+    if isinstance(value, dict):
+        return {
+            key: each[:_BRIEF_CHARACTERS] if key == "content" else _in_brief(each)
+            for key, each in value.items()
+        }
+    return value

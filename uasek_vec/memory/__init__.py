@@ -1,1 +1,0 @@
-"""`MemoryStore` and what it does. Each operation is written once, here."""

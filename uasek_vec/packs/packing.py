@@ -1,0 +1,191 @@
+"""Filling a context pack: what matters most goes in first, and what is left out is counted."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from uasek_vec.governance.long_tasks import TaskSummary
+from uasek_vec.packs.repeats import Wording
+from uasek_vec.packs.text import PackText, Section, conflict_entry, memory_entry, task_entry
+from uasek_vec.records import Memory
+from uasek_vec.results import Conflict, Duplicate, Hit
+from uasek_vec.text.passages import PASSAGE_BYTES, passage_spans
+from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens, fits_in
+
+# The most of the budget that each may take, so that none crowds out the rest.
+_FURTHER_CONFLICTS_SHARE = 1 / 3  # After the first, which may take any.
+_OTHER_CONFLICTS_SHARE = 1 / 4
+_TASKS_SHARE = 1 / 3
+_ONE_CORE_SHARE = 1 / 2
+_ONE_HIT_SHARE = 1 / 4
+
+_SHORTEST_EXCERPT_TOKENS = 10
+_LONGEST_COMPARED = 4_000
+_MOST_COMPARED = 300
+
+
+class ContextPack(BaseModel):
+    text: str
+    tokens: int = 0
+    """An estimate of what `text` costs, on the high side."""
+    ids: list[str] = []
+    """Of the memories in it."""
+    left_out: dict[str, int] = {}
+    """How many `conflicts`, `tasks`, `core` memories and `hits` did not fit, and `repeats`."""
+    notices: list[str] = []
+
+
+class Material(NamedTuple):
+    """What a pack may hold, each list best first."""
+
+    conflicts: Sequence[Conflict] = ()
+    other_conflicts: Sequence[Conflict] = ()
+    """Open, but about neither a hit nor a core memory."""
+    tasks: Sequence[TaskSummary] = ()
+    core: Sequence[Memory] = ()
+    hits: Sequence[Hit] = ()
+    duplicates: Sequence[Duplicate] = ()
+
+
+class _Item(NamedTuple):
+    section: Section
+    memory: Memory
+    passage: str
+    """What to show if the memory is too long to show whole."""
+
+    @property
+    def kind(self) -> str:
+        return "core" if self.section == "core" else "hits"
+
+
+class Packer:
+    def __init__(self, material: Material, tokens: int) -> None:
+        self._material, self._tokens = material, tokens
+        self._core, self._hits = _items(material)
+        self._excerpts: list[tuple[_Item, str]] = []
+        self._disputed = {memory.id for each in material.conflicts for memory in each.memories}
+        self._duplicates = {ids_of(each) for each in material.duplicates}
+        self._shown: dict[str, str] = {}
+        self._repeated: set[str] = set()
+        self._wordings = deque[Wording](maxlen=_MOST_COMPARED)
+        self._left_out = Counter[str]()
+        conflicts = len(material.conflicts) + len(material.other_conflicts)
+        totals = Counter(conflicts=conflicts, tasks=len(material.tasks))
+        totals.update(item.kind for item in self._core + self._hits)
+        self._text = PackText(tokens, totals)
+
+    def pack(self) -> ContextPack:
+        self._add_conflicts(self._material.conflicts[:1], leaving=0)
+        self._add_conflicts(self._material.conflicts[1:], self._all_but(_FURTHER_CONFLICTS_SHARE))
+        leaving = self._all_but(_TASKS_SHARE)
+        for task in self._material.tasks:
+            self._left_out["tasks"] += not self._text.add("tasks", task_entry(task), leaving)
+        for item in self._core:
+            self._add_memory(item)
+        self._add_conflicts(self._material.other_conflicts, self._all_but(_OTHER_CONFLICTS_SHARE))
+        for item in self._hits:
+            self._add_memory(item)
+        self._complete_excerpts()
+        text = self._text.finish(self._left_out)
+        return ContextPack(
+            text=text, tokens=estimate_tokens(text), ids=list(self._shown), left_out=+self._left_out
+        )
+
+    def _all_but(self, share: float) -> int:
+        return max(self._text.room - int(share * self._tokens), 0)
+
+    def _add_conflicts(self, conflicts: Iterable[Conflict], leaving: int) -> None:
+        for conflict in conflicts:
+            ids = [memory.id for memory in conflict.memories]
+            sides = [Wording(sentence[:_LONGEST_COMPARED]) for sentence in conflict.sentences]
+            if all(any(map(side.repeats, self._wordings)) for side in sides):
+                self._left_out["repeats"] += 1
+                self._repeated.update(set(ids) - self._shown.keys())
+            elif self._text.add("conflicts", conflict_entry(conflict), leaving):
+                self._shown.update(zip(ids, conflict.sentences, strict=True))
+                self._wordings += sides
+            else:
+                self._left_out["conflicts"] += 1
+
+    def _add_memory(self, item: _Item) -> None:
+        memory = item.memory
+        if memory.id in self._repeated and memory.content == item.passage:
+            return  # Counted with its conflict.
+        for text in self._versions(item):
+            if text.strip() == self._shown.get(memory.id, "").strip():
+                return  # As one side of a conflict.
+            if not fits_in(text, self._text.room):
+                continue
+            wording = Wording(text) if len(text) <= _LONGEST_COMPARED else None
+            if self._is_repeat(memory, wording):
+                self._left_out["repeats"] += 1
+                return
+            if self._text.add(item.section, self._entry(memory, text)):
+                self._shown[memory.id] = text
+                self._wordings += filter(None, [wording])
+                if text != memory.content:
+                    self._excerpts.append((item, text))
+                return
+        self._left_out[item.kind] += memory.id not in self._shown
+
+    def _complete_excerpts(self) -> None:
+        """With the room that is left once everything has had its turn."""
+        for (section, memory, _), excerpt in self._excerpts:
+            if fits_in(memory.content, self._tokens):
+                entries = (self._entry(memory, text) for text in (excerpt, memory.content))
+                self._text.swap(section, *entries)
+
+    def _entry(self, memory: Memory, text: str) -> str:
+        return memory_entry(memory, text, disputed=memory.id in self._disputed)
+
+    def _versions(self, item: _Item) -> Iterator[str]:
+        """Longest first. Only the best hit is worth cutting in the middle of a passage."""
+        share = _ONE_CORE_SHARE if item.kind == "core" else _ONE_HIT_SHARE
+        if fits_in(item.memory.content, int(share * self._tokens)):
+            yield item.memory.content
+        yield item.passage
+        if item.section == "hits" and item is self._hits[0]:
+            for tokens in range(self._text.room, _SHORTEST_EXCERPT_TOKENS, -5):
+                yield clip_to_tokens(item.passage, tokens)
+
+    def _is_repeat(self, memory: Memory, wording: Wording | None) -> bool:
+        if memory.id in self._disputed or memory.id in self._shown:
+            return False
+        twins = (pair - {memory.id} for pair in self._duplicates if memory.id in pair)
+        if any(twin <= self._shown.keys() for twin in twins):
+            return True
+        return wording is not None and any(map(wording.repeats, self._wordings))
+
+
+def ids_of(pair: Conflict | Duplicate) -> frozenset[str]:
+    return frozenset(memory.id for memory in pair.memories)
+
+
+def _items(material: Material) -> tuple[list[_Item], list[_Item]]:
+    """The core memories, and the other hits."""
+    hits, core = {hit.memory.id: hit for hit in material.hits}, []
+    for memory in material.core:
+        hit = hits.pop(memory.id, None)
+        core.append(_Item("core", memory, hit.passage if hit else _first_passage(memory)))
+    others = _varied(hits.values())
+    return core, [_Item("weak" if hit.weak else "hits", hit.memory, hit.passage) for hit in others]
+
+
+def _varied(hits: Iterable[Hit]) -> list[Hit]:
+    """In order, but one that resembles a better one waits for those that say something else."""
+    seen: list[Wording] = []
+
+    def place(hit: Hit) -> tuple[bool, bool]:
+        wording = Wording(hit.passage)
+        is_familiar = any(map(wording.resembles, seen))
+        seen.append(wording)
+        return hit.weak, is_familiar
+
+    return sorted(hits, key=place)
+
+
+def _first_passage(memory: Memory) -> str:
+    start = memory.content.lstrip()[: 2 * PASSAGE_BYTES]
+    return start[slice(*passage_spans(start)[0])]

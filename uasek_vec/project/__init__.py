@@ -1,0 +1,1 @@
+"""A project's state, and how it travels together with the memories."""

@@ -1,0 +1,155 @@
+"""`context import`: every check first, then the state and the memories in one commit."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from uasek_vec.engine.workspace import Workspace
+from uasek_vec.errors import InvalidInputError, RefusedError
+from uasek_vec.memories.bulk import update_index
+from uasek_vec.memories.unmerged import has_memories
+from uasek_vec.progress import OnProgress
+from uasek_vec.project.checkpoints import take_checkpoint
+from uasek_vec.project.exchange import Contents, read_context, read_sides
+from uasek_vec.project.receiving import Plan
+from uasek_vec.project.state import (
+    ProjectState,
+    Provider,
+    State,
+    load_state,
+    require_initialised,
+    state_text,
+)
+from uasek_vec.project.tasks import Evidence, missing_evidence
+from uasek_vec.storage.context_file import CONTEXT_FILE
+from uasek_vec.text.redaction import unredact
+
+# What `init` and the provider commands fill in is not work that an import could destroy.
+_NOT_WORK = {"schema_version", "name", "description", "history", "last_task", "updated_at"}
+
+
+class ImportResult(BaseModel):
+    imported_project: str
+    tasks: int
+    memories: int
+    """How many the file holds."""
+    unverified_evidence: list[Evidence]
+    local_provider_preserved: Provider | None
+    """None only after a merge, if state.json cannot be read."""
+    dry_run: bool
+    previous_checkpoint: str | None = None
+    added: int
+    updated: int
+    conflicts: list[tuple[str, str]]
+    """The ids of two versions of one memory, where both sides changed it."""
+    warnings: list[str]
+
+
+def import_context(
+    workspace: Workspace, path: Path, *, replace: bool, dry_run: bool, progress: OnProgress
+) -> ImportResult:
+    local = load_state(workspace, dry_run=dry_run)
+    contents = read_context(path)
+    is_own = path.resolve() == (workspace.root / CONTEXT_FILE).resolve()
+
+    def outcome(local: ProjectState) -> ProjectState:
+        # In a clone, state.json may have moved on since the last export.
+        keeps_state = is_own and bool(contents.memories) and not replace
+        state = _new_state(local, contents.state, keeps_state)
+        in_the_way = _work_of_its_own(workspace, local, state)
+        if in_the_way and not replace:
+            raise RefusedError(
+                f"{workspace.root} has work of its own ({', '.join(in_the_way)}), so nothing was "
+                "imported. Use --merge-memories to take only the memories, or --replace-memory "
+                "to replace it all after a checkpoint."
+            )
+        state.record("context imported; its task states are claims to verify")
+        return state
+
+    state_text(outcome(local))
+    plan = Plan(workspace, [contents], replacing=True)
+    result = _result(workspace, [contents], plan, local.provider, dry_run)
+    if dry_run:
+        return result
+    with plan.embedded(progress) as write_memories, workspace.db.write():
+        local = load_state(workspace)  # Others may have written while this was embedding.
+        state = outcome(local)
+        if replace:
+            label = "Before a context import"
+            result.previous_checkpoint = take_checkpoint(workspace, local, label).id
+        write_memories()
+        workspace.state_file.stage(state_text(state))
+    workspace.state_file.finish()
+    return _indexed(workspace, result, progress)
+
+
+def merge_memories(
+    workspace: Workspace, path: Path, *, dry_run: bool, progress: OnProgress
+) -> ImportResult:
+    require_initialised(workspace)
+    try:
+        provider = load_state(workspace, dry_run=dry_run).provider
+    except InvalidInputError:  # The same git conflict may be in it, and a merge does not need it.
+        provider = None
+    sides = read_sides(path)
+    plan = Plan(workspace, sides, replacing=False)
+    result = _result(workspace, sides, plan, provider, dry_run)
+    if dry_run or not result.memories:
+        return result
+    with plan.embedded(progress) as write_memories, workspace.db.write():
+        write_memories()
+    return _indexed(workspace, result, progress)
+
+
+def _new_state(local: ProjectState, incoming: State, keep_if_later: bool) -> ProjectState:
+    ours = local.facts()
+    theirs = unredact(incoming.facts(), ours)
+    is_later = (
+        local.project.name == theirs["project"]["name"]
+        and local.history[: len(incoming.history)] == theirs["history"]
+    )
+    if is_later and keep_if_later and (local.history or _work(ours)):
+        theirs = ours
+    elif is_later and _work(ours) and _work(ours) == _work(theirs):
+        theirs["history"] = ours["history"]
+    return ProjectState.model_validate(theirs | {"provider": local.provider})
+
+
+def _work(facts: dict[str, Any]) -> dict[str, Any]:
+    parts = facts | facts["project"]
+    return {key: part for key, part in parts.items() if part and key not in {*_NOT_WORK, "project"}}
+
+
+def _work_of_its_own(workspace: Workspace, local: State, new: State) -> list[str]:
+    work = _work(local.facts())
+    in_the_state = [] if work == _work(new.facts()) else [key.replace("_", " ") for key in work]
+    return ["memories"] * has_memories(workspace) + in_the_state
+
+
+def _result(
+    workspace: Workspace,
+    sides: list[Contents],
+    plan: Plan,
+    provider: Provider | None,
+    dry_run: bool,
+) -> ImportResult:
+    state = sides[-1].state
+    return ImportResult(
+        imported_project=state.project.name,
+        tasks=len(state.tasks),
+        memories=len({memory.id for side in sides for memory in side.memories}),
+        unverified_evidence=missing_evidence(workspace.root, state.tasks),
+        local_provider_preserved=provider,
+        dry_run=dry_run,
+        added=len(plan.added),
+        updated=len(plan.updated),
+        conflicts=plan.conflicts(),
+        warnings=plan.warnings(),
+    )
+
+
+def _indexed(workspace: Workspace, result: ImportResult, progress: OnProgress) -> ImportResult:
+    if result.added:
+        result.warnings += update_index(workspace, progress)
+    return result

@@ -1,0 +1,146 @@
+"""Memories as they travel: redacted, and with marks of the versions that they came from.
+
+The marks let two stores tell, with no shared clock, whether one's version follows the other's or
+both changed it. They are taken of the redacted form, so they give no secret away, and a store that
+holds the secret computes the same ones as a store that does not.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from uasek_vec import limits, times
+from uasek_vec.engine.workspace import Workspace
+from uasek_vec.memories.unmerged import public_id
+from uasek_vec.project.documents import digest
+from uasek_vec.project.state import Closed
+from uasek_vec.records import Label, Memory, Reason, derive_title, split_tags
+from uasek_vec.text.redaction import redact, unredact
+
+LABELS = ("title", "tags", "store", "source", "importance")
+ARCHIVE = ("archived_at", "archive_reason", "replaced_by")
+
+_TEXTS = ("content", "title", "tags", "source", "archive_reason")
+_MARKED = {"content", *LABELS, *ARCHIVE}
+_KEY = "lineage:"
+
+
+class Split(Closed):
+    """Says that a memory is the other side's version of one that both sides changed."""
+
+    of: Label
+    reason: Reason
+
+
+class SharedMemory(Memory):
+    """A memory in a context file, or a line of its companion."""
+
+    earlier: list[Annotated[str, Field(pattern=r"^-?[0-9]{1,18}:[0-9a-f]{8}$")]] = Field(
+        default=[], exclude_if=lambda marks: not marks
+    )
+    split: Split | None = Field(default=None, exclude_if=lambda split: split is None)
+
+    def but(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
+
+
+def mark(memory: Memory) -> str:
+    """Names one version of a memory: its time, and a digest of what can be edited."""
+    fields = memory.model_copy(update=_redacted_fields(memory)[0])
+    edited = digest(fields.model_dump(mode="json", include=_MARKED))
+    return f"{times.to_microseconds(memory.updated_at)}:{edited[:8]}"
+
+
+def redacted(memory: SharedMemory) -> tuple[SharedMemory, int]:
+    """The memory as it may be shared, and the number of secrets taken out."""
+    fields, count = _redacted_fields(memory)
+    if split := memory.split:
+        fields["split"] = Split(of=public_id(split.of), reason=redact(split.reason)[0])
+    return memory.but(**fields), count
+
+
+def unredacted(incoming: SharedMemory, local: Memory) -> SharedMemory:
+    """With the local text in each field that holds just the redacted form of it."""
+    shared, count = _redacted_fields(local)
+    if not count:
+        return incoming
+    theirs, ours = incoming.__dict__, local.__dict__
+    return incoming.but(
+        **{
+            name: ours[name] if theirs[name] == shared[name] else unredact(theirs[name], ours[name])
+            for name in _TEXTS
+        }
+    )
+
+
+def with_ids(memory: SharedMemory, real_ids: Mapping[str, str]) -> SharedMemory:
+    """With the ids that aliases stand for."""
+    split = memory.split
+    return memory.but(
+        id=real_ids.get(memory.id, memory.id),
+        replaced_by=memory.replaced_by and real_ids.get(memory.replaced_by, memory.replaced_by),
+        split=split and Split(of=real_ids.get(split.of, split.of), reason=split.reason),
+    )
+
+
+def local_memories(workspace: Workspace) -> dict[str, SharedMemory]:
+    """All of the store's, in a stable order. They are not redacted yet."""
+    with workspace.db.read():
+        received = workspace.db.execute(
+            "SELECT key, value FROM meta WHERE key GLOB ?", [_KEY + "*"]
+        )
+        lineages = {key.removeprefix(_KEY): json.loads(value) for key, value in received}
+        sql = "SELECT id FROM memories WHERE seq IN (SELECT memory FROM versions)"
+        edited = {memory_id for (memory_id,) in workspace.db.execute(sql)}
+        memories = {}
+        for memory in workspace.memories.everything():
+            shared = SharedMemory(**memory.__dict__, **lineages.get(memory.id, {}))
+            if memory.id in edited:
+                shared = descended(shared, map(mark, workspace.memories.versions(memory.id)))
+            memories[memory.id] = shared
+    return memories
+
+
+def descended(memory: SharedMemory, marks: Iterable[str]) -> SharedMemory:
+    return memory.but(earlier=sorted({*memory.earlier, *marks} - {mark(memory)}))
+
+
+def keep_lineage(workspace: Workspace, memory: SharedMemory) -> None:
+    """Inside a write transaction. Local edits need no record here: they are in the history."""
+    lineage = memory.model_dump(include={"earlier", "split"})
+    workspace.db.set_meta(_KEY + memory.id, json.dumps(lineage) if lineage else None)
+
+
+def clear_lineages(workspace: Workspace) -> None:
+    workspace.db.execute("DELETE FROM meta WHERE key GLOB ?", [_KEY + "*"])
+
+
+def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:
+    count = 0
+
+    def safe(text: str, most: int) -> str:
+        nonlocal count
+        text, found = redact(text)
+        count += found
+        # The marker can be longer than the secret, and the result must still be a valid field.
+        return text[:most] if found else text
+
+    content = safe(memory.content, limits.CONTENT_BYTES)
+    title = memory.title
+    if count:
+        content = content.encode()[: limits.CONTENT_BYTES].decode(errors="ignore")
+        if title == derive_title(memory.content):  # It may end in half a secret.
+            title = redact(derive_title(content))[0]
+    reason, alias = memory.archive_reason, public_id(memory.id)
+    fields = {
+        "id": alias,
+        "content": content,
+        "title": safe(title, limits.TITLE_CHARACTERS),
+        "tags": split_tags([safe(tag, limits.LABEL_CHARACTERS) for tag in memory.tags]),
+        "source": safe(memory.source, limits.LABEL_CHARACTERS),
+        "archive_reason": reason and safe(reason, limits.REASON_CHARACTERS),
+        "replaced_by": memory.replaced_by and public_id(memory.replaced_by),
+    }
+    return fields, count + (alias != memory.id)

@@ -1,0 +1,1 @@
+"""Plain functions of text. They know nothing of stores or models."""

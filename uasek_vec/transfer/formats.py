@@ -1,0 +1,106 @@
+"""The formats, and how each is told by its content."""
+
+import re
+from itertools import islice
+from typing import Any
+
+from uasek_vec.errors import InvalidInputError
+from uasek_vec.transfer.json_items import items
+from uasek_vec.transfer.json_records import read_json
+from uasek_vec.transfer.markdown import read_markdown
+from uasek_vec.transfer.other_tools import read_mcp_graph, read_mcp_memory_service, read_mem0
+from uasek_vec.transfer.reading import Reader, Reading
+from uasek_vec.transfer.report import Report
+from uasek_vec.transfer.source import UnknownFormatError
+from uasek_vec.transfer.tables import find_header, read_table
+from uasek_vec.transfer.transcripts import read_transcript
+
+READERS: dict[str, Reader] = {
+    "json": read_json,
+    "csv": read_table,
+    "markdown": read_markdown,
+    "mcp-memory": read_mcp_graph,
+    "mem0": read_mem0,
+    "mcp-memory-service": read_mcp_memory_service,
+    "claude-transcript": read_transcript,
+}
+SUFFIXES = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".md", ".markdown", ".mdc"), "markdown"),
+}
+"""They decide only where the content does not, and which files of a folder are looked at."""
+
+_ITEMS_SAMPLED = 20
+_JSON_START = re.compile(r'\s*+(?://.*+\s*+)*+(?:\{\s*+["}]|\[\s*+[{"\]])')
+_JSON_LINE = re.compile(r'^\{"', re.MULTILINE)
+_MARKDOWN_LINE = re.compile(r"^(?:#{1,6} |[-*+•] |```|---$|===)", re.MULTILINE)
+
+
+def detect(reading: Reading) -> str:
+    source = reading.source
+    by_name = SUFFIXES.get(source.path.suffix.lower())
+    has_markdown = _MARKDOWN_LINE.search(source.head)
+    if not source.head.strip():
+        return "markdown" if by_name == "markdown" else "json"
+    if _JSON_START.match(source.head):
+        return _kind_of_json(reading)
+    if by_name == "markdown" and has_markdown:
+        return "markdown"
+    header = find_header(reading)
+    if by_name == "csv" or (header and header.fields > 1):
+        return "csv"
+    if by_name == "json" or (_JSON_LINE.search(source.head) and not has_markdown):
+        return _kind_of_json(reading)
+    if by_name == "markdown" or has_markdown:
+        return "markdown"
+    if header and header.line == 1:
+        return "csv"
+    raise UnknownFormatError(
+        f"{source.name} is not JSON, a table with a `content` column, or Markdown with headings "
+        "or bullets. Say what it is with --format: for plain text, --format markdown."
+    )
+
+
+def _kind_of_json(reading: Reading) -> str:
+    try:
+        everything = items(reading._replace(report=Report()), lenient=True)
+        sample = [item for _, item in islice(everything, _ITEMS_SAMPLED)]
+    except InvalidInputError as error:  # In a folder, it may well be some program's settings.
+        raise UnknownFormatError(str(error)) from None
+    keys: list[str] = []
+    for item in sample:
+        if kind := _kind_of_item(item, reading):
+            return kind
+        keys = keys or (list(item) if isinstance(item, dict) else [])
+    if keys:
+        raise UnknownFormatError(
+            f"{reading.source.name} has no `content` field, only {str(keys)[1:-1][:200]}. "
+            "Name the field that holds the text with --column content=NAME."
+        )
+    return "json"
+
+
+def _kind_of_item(item: Any, reading: Reading) -> str | None:
+    match item:
+        case {"format": "uasek.project-context"} | {"schema_version": _, "project": _}:
+            raise UnknownFormatError(
+                f"{reading.source.name} is a project's context. "
+                f"Import it with `uasek-vec context import --file {reading.source.name}`."
+            )
+        case {"entityType": _} | {"relationType": _}:
+            return "mcp-memory"
+        case (
+            {"type": "user" | "assistant", "message": dict()}
+            | {"type": "summary", "leafUuid": _}
+            | {"type": "file-history-snapshot" | "queue-operation"}
+            | {"type": _, "sessionId": _, "parentUuid": _}
+        ):
+            return "claude-transcript"
+        case {"content_hash": _, "content": _} if "store" not in item:
+            return "mcp-memory-service"
+        case {"memory": _, "id": _} | {"source_payload": _} if "store" not in item:
+            return "mem0"
+        case dict() if "content" in reading.names.known(item):
+            return "json"
+    return None

@@ -1,0 +1,97 @@
+"""What other memory servers keep or export. An entry that is of no use is counted, not refused."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from uasek_vec import limits, times
+from uasek_vec.memories.bulk import Located
+from uasek_vec.records import split_tags
+from uasek_vec.transfer.json_items import items
+from uasek_vec.transfer.reading import Reading
+
+_MEM0_PAGE = 20
+_MEM0_OWNERS = ("user_id", "agent_id", "app_id", "run_id")
+
+
+def read_mcp_graph(reading: Reading) -> Iterator[Located]:
+    """The MCP reference server: a memory for each observation, and for each relation."""
+    for where, item in items(reading, lenient=True):
+        match item:
+            case {"name": str(name), "entityType": str(kind)} if name.strip():
+                facts = [f"{name}: {fact}" for fact in _texts(item.get("observations"))]
+                facts, tags = facts or [f"{name} ({kind})"], [name, kind]
+            case {"from": str(one), "to": str(other), "relationType": str(relation)}:
+                facts, tags = [f"{one} {relation.replace('_', ' ')} {other}"], [one, other]
+            case _:
+                reading.report.skip("neither an entity nor a relation", where)
+                continue
+        for fact in facts:
+            yield Located(where, {"content": fact, "tags": _labels(tags), "source": "mcp-memory"})
+
+
+def read_mem0(reading: Reading) -> Iterator[Located]:
+    count = 0
+    for where, item in _objects(reading):
+        if "relationship" in item:  # From its graph memory.
+            target = item.get("target") or item.get("destination")
+            words = _texts([item.get("source"), item["relationship"], target])
+            item = {"memory": " ".join(words).replace("_", " ")}
+        count += 1
+        payload, metadata = _object(item.pop("source_payload", None)), _object(item.get("metadata"))
+        item.setdefault("memory", payload.get("data"))
+        tags = _texts(item.pop("categories", None)) + _texts(split_tags(metadata.pop("tags", None)))
+        source = _labels(_texts([metadata.pop("source", None)]))
+        owners = {key.removesuffix("_id"): item.pop(key, None) for key in _MEM0_OWNERS}
+        for key, value in {**owners, **metadata}.items():
+            if isinstance(value, str | int | float):
+                tags.append(f"{key}:{str(value).strip()}")
+                metadata.pop(key, None)
+        expiry = item.pop("expiration_date", None)
+        item.pop("hash", None)
+        record = reading.fields_of(item, where)
+        record["tags"] = _labels(_texts(split_tags(record.get("tags"))) + tags)
+        record.setdefault("source", source[0] if source else "mem0")
+        if isinstance(expiry, str) and "" < expiry < times.now().astimezone().date().isoformat():
+            record.update(archived_at=expiry, archive_reason="It had expired in mem0.")
+        yield from _if_it_has_text(reading, record)
+    if count == _MEM0_PAGE:
+        reading.report.warn(
+            f"{reading.source.name} has exactly {_MEM0_PAGE} memories, which is all that mem0 "
+            "returns by default. If you have more, export with get_all(..., top_k=100000)."
+        )
+
+
+def read_mcp_memory_service(reading: Reading) -> Iterator[Located]:
+    for where, item in _objects(reading):
+        for derived in ("content_hash", "embedding", "created_at_iso", "updated_at_iso"):
+            item.pop(derived, None)
+        record = reading.fields_of(item, where)
+        tags = _texts(split_tags(record.get("tags")))
+        record["tags"] = _labels([tag for tag in tags if tag != "untagged"])
+        record.setdefault("source", "mcp-memory-service")
+        yield from _if_it_has_text(reading, record)
+
+
+def _objects(reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
+    return ((where, _object(item)) for where, item in items(reading))
+
+
+def _if_it_has_text(reading: Reading, record: Located) -> Iterator[Located]:
+    if _texts([record.get("content")]):
+        yield record
+    else:
+        reading.report.skip("entry without text", record.where)
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _texts(value: Any) -> list[str]:
+    listed = value if isinstance(value, list) else [value]
+    return [each for each in listed if isinstance(each, str) and each.strip()]
+
+
+def _labels(texts: list[str]) -> list[str]:
+    """Other tools have no limits, and a long name must not cost a memory."""
+    return [text[: limits.LABEL_CHARACTERS] for text in texts[: limits.TAGS]]

@@ -1,0 +1,100 @@
+"""Claude Code's transcripts: what the user and the assistant said, without the machinery."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from uasek_vec import limits
+from uasek_vec.memories.bulk import Located
+from uasek_vec.transfer.json_items import items
+from uasek_vec.transfer.reading import Reading
+from uasek_vec.transfer.source import printable
+
+_NOT_SAID = "not said by the user or the assistant"
+_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+# `memories` is what our own hooks inject: importing it would remember memories again.
+_INJECTED = re.compile(
+    r"<(/?)(memories|system-reminder|ide_opened_file|ide_selection|task-notification"
+    r"|user-prompt-submit-hook)(?: [^<>]*)?>"
+)
+_MACHINE_STARTS = (
+    *("<local-command-", "<session-start-hook>", "<tick>", "<goal>", "<bash-"),
+    "[Request interrupted by user",
+)
+
+
+class _Said(NamedTuple):
+    where: str
+    role: str
+    reply: str
+    """Shared by the lines of one reply."""
+    session: str
+    time: Any
+    text: str
+
+
+def read_transcript(reading: Reading) -> Iterator[Located]:
+    for _, group in groupby(_said(reading), key=lambda said: said.reply):
+        parts = list(group)
+        first, text = parts[0], "\n\n".join(part.text for part in parts)
+        content = f"{first.role.title()}: {text}"
+        if len(content.encode()) > limits.CONTENT_BYTES:
+            reading.report.skip(f"message over {limits.CONTENT_BYTES:,} bytes", first.where)
+            continue
+        fields = {"content": content, "store": "episodic", "created_at": first.time}
+        source = f"claude-code:{first.session}"[: limits.LABEL_CHARACTERS]
+        yield Located(first.where, {**fields, "source": source, "tags": ["transcript", first.role]})
+
+
+def _said(reading: Reading) -> Iterator[_Said]:
+    seen: set[str] = set()
+    session, time = reading.source.label, None
+    for number, (where, line) in enumerate(items(reading, lenient=True)):
+        match line:
+            case {"type": "user" | "assistant" as role, "message": dict(message)}:
+                text = _text(message.get("content"))
+            case _:
+                reading.report.skip(_NOT_SAID, where)
+                continue
+        session, time = _string(line, "sessionId") or session, line.get("timestamp") or time
+        identity = _string(line, "uuid")
+        if text is None:
+            reading.report.skip("tool call, tool result or thinking", where)
+        elif not text or any(map(line.get, _FLAGS)) or message.get("model") == "<synthetic>":
+            reading.report.skip(_NOT_SAID, where)
+        elif identity and identity in seen:
+            reading.report.skip("repeated line", where)
+        else:
+            seen.add(identity)
+            yield _Said(where, role, _string(message, "id") or str(number), session, time, text)
+
+
+def _string(item: dict[str, Any], key: str) -> str:
+    return printable(value) if isinstance(value := item.get(key), str) else ""
+
+
+def _text(content: Any) -> str | None:
+    """None if the message has no text at all; empty if all of it is the machine's."""
+    blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
+    texts = [
+        _without_injected(_string(block, "text")).strip()
+        for block in blocks
+        if isinstance(block, dict) and block.get("type") == "text"
+    ]
+    said = (t for t in texts if t and not t.startswith(_MACHINE_STARTS))
+    return "\n\n".join(t for t in said if "<command-name>" not in t) if texts else None
+
+
+def _without_injected(text: str) -> str:
+    """In one pass. A tag that is never closed was only mentioned, and stays."""
+    tags = list(_INJECTED.finditer(text))
+    last_close = {tag[2]: tag.start() for tag in tags if tag[1]}
+    kept, start, inside = [], 0, None
+    for tag in tags:
+        if inside is None and not tag[1] and tag.start() < last_close.get(tag[2], 0):
+            kept.append(text[start : tag.start()])
+            inside = tag[2]
+        elif tag[1] and tag[2] == inside:
+            start, inside = tag.end(), None
+    return "".join([*kept, text[start:]])
