@@ -19,9 +19,9 @@ from scipy.optimize import minimize
 from bench import data
 from uasek_vec import MemoryStore
 from uasek_vec.config import bundled
-from uasek_vec.memories.searching import retriever
 from uasek_vec.search import ranking, reranking
-from uasek_vec.storage.memories import Filter
+from uasek_vec.search.retrieval import Retriever
+from uasek_vec.storage.filters import where
 
 FOLDS = 5
 SECOND_STAGE = ["cross-encoder", "multilingual cross-encoder"]
@@ -46,7 +46,7 @@ class Example(NamedTuple):
     suite: str
     fold: int
     query: str
-    store: MemoryStore
+    finder: Retriever
     passages: np.ndarray
     signs: np.ndarray
     memories: np.ndarray
@@ -60,24 +60,25 @@ def examples(stores: ExitStack) -> Iterator[Example]:
             MemoryStore(stores.enter_context(tempfile.TemporaryDirectory()))
         )
         store.save_many(corpus.memories)
-        finder = retriever(store._workspace)
+        call = stores.enter_context(store._caller.call())
+        finder = Retriever(call.embedder(), call.models, stores.enter_context(call.finding()))
         for suite, queries in corpus.suites.items():
             if suite.startswith("XQuAD"):
                 suite = "XQuAD same" if suite[-5:-3] == suite[-2:] else "XQuAD across"
             for query in queries:
-                found = finder.evidence(query["query"], 10, finder.catalog.allowed(Filter()))
+                found = finder.evidence(query["query"], 10, finder.catalog.allowed(where()))
                 absent = np.zeros(len(found.passages))
                 signs = np.array([found.signs.get(name, absent) for name in SIGNS]).T
                 memories = finder.catalog.rows["memory"][found.passages]
-                known = filter(finder.memories.get, query["relevant"])
-                relevant = np.isin(memories, [finder.memories.seq_of(each) for each in known])
+                known = filter(call.memories.get, query["relevant"])
+                relevant = np.isin(memories, [call.memories.seq_of(each) for each in known])
                 part = number if suite == "LoCoMo" else zlib.crc32(query["relevant"][0].encode())
                 gains = relevant / len(query["relevant"])
                 yield Example(
                     suite,
                     part % FOLDS,
                     query["query"],
-                    store,
+                    finder,
                     found.passages,
                     signs,
                     memories,
@@ -126,9 +127,8 @@ def second_opinion(example: Example, points: np.ndarray) -> tuple[np.ndarray, np
     """The contenders, and for every passage its points and each cross-encoder's score."""
     signs, contenders = np.c_[points, np.zeros((len(points), 2))], reranking.contenders(points)
     if len(contenders) > 1:
-        finder = retriever(example.store._workspace)
-        ids = example.passages[contenders]
-        texts = reranking.texts_in_context(ids, finder.catalog, finder.memories)
+        finder, ids = example.finder, example.passages[contenders]
+        texts = reranking.texts_in_context(ids, finder.catalog)
         name, scores = reranking.cross_encode(example.query, texts, finder.models)
         signs[contenders, 1 + SECOND_STAGE.index(name)] = scores
     return contenders, signs

@@ -13,8 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench import data, measure
-from uasek_vec import Settings
-from uasek_vec.interfaces.resident import link
+from uasek_vec import residence
 
 MEMORY = str(Path(sys.executable).parent / "memory")
 
@@ -32,12 +31,12 @@ def run(ours: Path, baseline: Path) -> None:
     script = _median(lambda: measure.in_own_process("one-search", "baseline", baseline), 3)
     times = {
         "the baseline, as a script": script,
-        "`memory search`, first (starts the resident)": _median(search, 5, lambda: _stop(ours)),
+        "`memory search`, first (starts the resident)": _median(search, 5, _stop),
         "`memory search`, repeated": _median(search, 21),
         "`memory hook prompt`": _median(hook, 21),
     }
-    megabytes = _resident_megabytes(ours)
-    _stop(ours)
+    megabytes = _resident_megabytes()
+    _stop()
     times["`memory search`, resident off"] = _median(lambda: search(UASEK_RESIDENT="0"), 5)
     times["MCP handshake and tool list"] = statistics.median(
         asyncio.run(_handshake(ours)) for _ in range(5)
@@ -84,15 +83,15 @@ async def _handshake(root: Path) -> float:
         return 1000 * (time.perf_counter() - start)
 
 
-def _stop(root: Path) -> None:
-    if process := link.resident_process(root, Settings.from_environment()):
+def _stop() -> None:
+    if process := residence.process_id():
         with suppress(ProcessLookupError):
             os.kill(process, signal.SIGKILL)
         time.sleep(0.3)
 
 
-def _resident_megabytes(root: Path) -> object:
-    status = Path(f"/proc/{link.resident_process(root, Settings.from_environment())}/status")
+def _resident_megabytes() -> object:
+    status = Path(f"/proc/{residence.process_id()}/status")
     if not status.exists():
         return "not measured"
     return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024

@@ -45,7 +45,10 @@ def _in_own_process(scratch: Path, size: int) -> dict[str, float]:
 def _synthetic(store: MemoryStore) -> mock._patch:
     """Passages get a blend of two real vectors and some noise. Queries are really embedded."""
     turns = [memory["content"] for corpus in data.locomo() for memory in corpus.memories]
-    real, chance = store._workspace.embedder().embed_passages(turns), np.random.default_rng(0)
+    real, chance = (
+        store._caller.engine.models.embedder.embed_passages(turns),
+        np.random.default_rng(0),
+    )
 
     def blend(embedder: Embedder, texts: Sequence[str]) -> np.ndarray:
         first, second = real[chance.integers(len(real), size=(2, len(texts)))]

@@ -2,11 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from contextvars import ContextVar
 from pathlib import Path
 
 import pytest
 
 from uasek_vec import MemoryStore
+from uasek_vec.inference.runtime import CompiledModel
+from uasek_vec.storage.database import Database
 
 REPOSITORY = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -21,6 +24,29 @@ def plain_environment():
                 patch.delenv(name)
         patch.setenv("UASEK_RESIDENT", "0")
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_model_in_a_write(monkeypatch):
+    """Every test is also a test that no model loads or runs while its caller holds the lock."""
+    writing = ContextVar("writing", default=None)
+
+    def watch(kind, name, check):
+        real = getattr(kind, name)
+        monkeypatch.setattr(kind, name, lambda self, *a, **k: check(self) or real(self, *a, **k))
+
+    def begins_to_read(database):
+        if not database.connection.in_transaction:
+            writing.set(None)
+
+    def holds_no_lock(model):
+        connection = writing.get() and writing.get()._connection
+        assert not (connection and connection.in_transaction), "a model ran inside a write"
+
+    watch(Database, "_transaction", lambda database: writing.set(database) and None)
+    watch(Database, "read", begins_to_read)
+    watch(CompiledModel, "_run", holds_no_lock)
+    watch(CompiledModel, "__init__", holds_no_lock)
 
 
 @pytest.fixture
@@ -71,6 +97,20 @@ class Command:
 def memory(root):
     """The `memory` command."""
     return Command("memory", root)
+
+
+def inside(handle):
+    """A call to a store, for looking at what no operation shows."""
+    return handle._caller.call()
+
+
+def engine_of(handle):
+    return handle._caller.engine
+
+
+def meta_of(handle, key):
+    with inside(handle) as call:
+        return call.meta.get(key)
 
 
 def contents(result):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from uasek_vec.errors import InvalidInputError
+from uasek_vec.errors import InvalidInputError, NotFoundError
 
 Role = Literal["main", "sub"]
 Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
@@ -56,6 +56,22 @@ def find_root(given: str | os.PathLike[str] | None = None) -> Path:
         if any((folder / mark).exists() for mark in (MEMORY_FOLDER, STATE_FILE, ".git")):
             return folder
     return here
+
+
+class ProjectFolder:
+    """A root that is made if it never was, but not made again once it has gone."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._was_there = path, path.is_dir()
+
+    def require_in_place(self) -> None:
+        if self.path.is_dir():
+            self._was_there = True
+        elif self._was_there:
+            raise NotFoundError(
+                f"The project's folder {self.path} has been moved or deleted, so nothing was done. "
+                "Start again from its new place, and run `memory connect` there for each agent."
+            )
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:

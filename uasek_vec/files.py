@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,13 +11,45 @@ from uasek_vec.errors import StorageError
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
+DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp*"
+"""Matches the names that `draft_of` gives, and SQLite's logs of them."""
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+
+
+def status_of(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def file_id(path: Path) -> tuple[int, int] | None:
+    status = status_of(path)
+    return status and (status.st_dev, status.st_ino)
+
+
+def file_signature(path: Path) -> str | None:
+    """Changes whenever the file does. None if there is no file."""
+    status = status_of(path)
+    return status and f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def folder_bytes(folder: Path) -> int:
+    total = 0
+    with suppress(FileNotFoundError):  # Another process may be rebuilding the index.
+        for path in folder.rglob("*"):
+            total += path.stat().st_size if path.is_file() else 0
+    return total
 
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """A file that durably takes the place of `path` when the block ends without an error."""
     path = path.resolve()  # Write through a symlink rather than over it.
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    draft = draft_of(path)
     mode = PRIVATE_FILE if private else 0o666
     with explained(f"write {path}"):
         path.parent.mkdir(PRIVATE_FOLDER if private else 0o777, parents=True, exist_ok=True)

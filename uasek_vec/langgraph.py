@@ -45,7 +45,6 @@ class UasekStore(base.BaseStore):
         self.memories = MemoryStore(root, role=role, settings=settings)
         """The store underneath, for history, export and the rest."""
         self._index = index
-        self._items = KeyedItems(self.memories._workspace)
 
     def __enter__(self) -> Self:
         return self
@@ -60,9 +59,10 @@ class UasekStore(base.BaseStore):
         """As in LangGraph's own stores, reads see what was there before the batch's puts."""
         ops = list(ops)
         changes = [self._change(op) for op in ops if isinstance(op, base.PutOp)]
-        with self.memories._workspace.using(writes=bool(changes)):
-            results = [None if isinstance(op, base.PutOp) else self._read(op) for op in ops]
-            self._items.apply(changes)
+        with self.memories._caller.call("main" if changes else "anyone") as call:
+            items = KeyedItems(call)
+            results = [None if isinstance(op, base.PutOp) else self._read(items, op) for op in ops]
+            items.apply(changes)
         return results
 
     async def abatch(self, ops: Iterable[base.Op]) -> list[base.Result]:
@@ -85,9 +85,9 @@ class UasekStore(base.BaseStore):
         except (TypeError, RecursionError) as error:
             raise InvalidInputError(f"The value of {op.key!r} should be JSON: {error}.") from None
 
-    def _read(self, op: base.Op) -> base.Result:
+    def _read(self, items: KeyedItems, op: base.Op) -> base.Result:
         if isinstance(op, base.GetOp):
-            item = self._items.get(tuple(op.namespace), op.key)
+            item = items.get(tuple(op.namespace), op.key)
             return None if item is None else base.Item(**_without_score(item))
         if not isinstance(op, base.SearchOp | base.ListNamespacesOp):
             raise InvalidInputError(f"{type(op).__name__} is not an operation of a store.")
@@ -95,22 +95,22 @@ class UasekStore(base.BaseStore):
             raise InvalidInputError("`limit` and `offset` cannot be negative.")
         page = slice(op.offset, op.offset + op.limit)
         if isinstance(op, base.SearchOp):
-            return [base.SearchItem(**item._asdict()) for item in self._search(op, page)]
+            return [base.SearchItem(**item._asdict()) for item in self._search(items, op, page)]
         fitting = (
             namespace[: op.max_depth]
-            for namespace in self._items.namespaces()
+            for namespace in items.namespaces()
             if all(_meets(namespace, condition) for condition in op.match_conditions or ())
         )
         return sorted(set(fitting))[page]
 
-    def _search(self, op: base.SearchOp, page: slice) -> list[KeyedItem]:
+    def _search(self, items: KeyedItems, op: base.SearchOp, page: slice) -> list[KeyedItem]:
         prefix = tuple(op.namespace_prefix)
         wanted = partial(_has_fields, op.filter) if op.filter else None
         # Graphs search with whatever the user last said, so a long query is cut, not refused.
         query = (op.query or "").strip()[: limits.QUERY_CHARACTERS]
         if query and op.limit:
-            return self._items.nearest(prefix, wanted, query, page)
-        return self._items.first(prefix, wanted, page.stop)[page]
+            return items.nearest(prefix, wanted, query, page)
+        return items.first(prefix, wanted, page.stop)[page]
 
 
 def _without_score(item: KeyedItem) -> dict[str, Any]:

@@ -6,9 +6,20 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidateAs,
+    ValidationError,
+    with_config,
+)
+from typing_extensions import TypedDict
 
 from uasek_vec import limits, times
 from uasek_vec.config import Store
@@ -78,7 +89,14 @@ Query = Annotated[
 Title = Annotated[str, Field(max_length=limits.TITLE_CHARACTERS)]
 Label = Annotated[str, Field(min_length=1, max_length=limits.LABEL_CHARACTERS)]
 Reason = Annotated[str, Field(max_length=limits.REASON_CHARACTERS)]
+Statement = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.REASON_CHARACTERS),
+]
+Limit = Annotated[int, Field(ge=1, le=limits.SEARCH_HITS)]
 Tags = Annotated[list[Label], Field(max_length=limits.TAGS), BeforeValidator(split_tags)]
+# To a type checker tags may be a string too; `Tags` has split it by the time that it validates.
+TagInput = Annotated[list[str] | str, ValidateAs(Tags, list)] | None
 StoreName = Annotated[Store, BeforeValidator(lower_case)]
 Importance = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Instant = Annotated[datetime, AfterValidator(times.to_utc)]
@@ -114,6 +132,27 @@ class Memory(BaseModel):
         """A validated copy with these fields, updated later than before even if a clock is off."""
         stamp = {"updated_at": max(times.now(), self.updated_at + timedelta(microseconds=1))}
         return validated(Memory, {**self.__dict__, **stamp, **fields})
+
+
+@with_config(ConfigDict(extra="forbid"))
+class Labels(TypedDict, total=False):
+    """The fields, beside its content, that whoever saves or edits a memory may choose."""
+
+    title: str | None
+    tags: TagInput
+    store: StoreName | None
+    source: str | None
+    importance: Importance | None
+
+
+def fields_holding(*kinds: type) -> list[str]:
+    """The names of a memory's fields whose values are of these types, or else None."""
+
+    def holds(hint: Any) -> bool:
+        origin = get_origin(hint) or hint
+        return origin in kinds or (origin not in (list, dict) and any(map(holds, get_args(hint))))
+
+    return [name for name, field in Memory.model_fields.items() if holds(field.annotation)]
 
 
 def new_memory(fields: Mapping[str, Any]) -> Memory:

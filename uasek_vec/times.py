@@ -1,11 +1,15 @@
 """Instants are UTC. A date or time written without a zone is the user's own."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from uasek_vec.errors import InvalidInputError
 
 DAY = 86_400.0
+
+users_zone: ContextVar[tzinfo | None] = ContextVar("users_zone", default=None)
+"""Set by a process that answers for others. By default it is the process's own."""
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -16,9 +20,13 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def today() -> date:
+    return now().astimezone(users_zone.get()).date()
+
+
 def to_utc(moment: datetime) -> datetime:
     try:
-        return moment.astimezone(UTC)
+        return moment.replace(tzinfo=moment.tzinfo or users_zone.get()).astimezone(UTC)
     except (OverflowError, OSError) as error:
         raise ValueError(f"{moment} is out of range") from error
 
@@ -31,8 +39,10 @@ def from_microseconds(count: int) -> datetime:
     return _EPOCH + timedelta(microseconds=count)
 
 
-def period_edge(value: str | date, name: str, *, end: bool) -> datetime:
+def period_edge(value: str | date | None, name: str, *, end: bool) -> datetime | None:
     """An instant as it is; a bare date's first moment, or its last if `end`."""
+    if value is None:
+        return None
     try:
         if isinstance(value, str):
             text = value.strip()

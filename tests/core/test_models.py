@@ -13,7 +13,7 @@ from bench import data
 from tests.conftest import BIN, contents
 from uasek_vec import MemoryStore, ModelError, Settings
 from uasek_vec.inference.manifest import embedder_spec, manifest
-from uasek_vec.inference.models import Models
+from uasek_vec.inference.models import Models, unload_idle
 from uasek_vec.inference.prepare import prepare
 
 NOTES = data.notes()[0]
@@ -42,11 +42,12 @@ def test_a_vector_does_not_depend_on_its_batch():
 
 def test_an_idle_model_is_unloaded_and_comes_back():
     models = Models(DEFAULT_FOLDER)
-    first = models.reranker
-    assert not models.unload_if_idle("reranker", seconds=3600)
-    assert models.reranker is first
-    assert models.unload_if_idle("reranker", seconds=0)
-    assert models.reranker is not first
+    large, small = models.multilingual_reranker, models.reranker
+    unload_idle(seconds=3600)
+    assert models.multilingual_reranker is large
+    unload_idle(seconds=0)
+    assert models.multilingual_reranker is not large
+    assert models.reranker is small
 
 
 def test_using_the_store_never_imports_torch(root):

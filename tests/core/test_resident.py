@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from uasek_vec import InvalidInputError, RefusedError
+from uasek_vec import InvalidInputError, RefusedError, residence
 from uasek_vec.interfaces.client import Client
 from uasek_vec.interfaces.resident import link
 
@@ -26,11 +26,7 @@ def client(root, store, monkeypatch):
         yield opened
         opened.close()
         with suppress(OSError, TypeError):
-            os.kill(resident_of(opened), signal.SIGKILL)
-
-
-def resident_of(client):
-    return link.resident_process(client.root, client.settings)
+            os.kill(residence.process_id(), signal.SIGKILL)
 
 
 def search(client, **options):
@@ -38,9 +34,9 @@ def search(client, **options):
     return [(hit["memory"]["id"], round(hit["score"], 3), hit["weak"]) for hit in hits]
 
 
-def wait_for_its_end(client):
+def wait_for_its_end():
     for _ in range(600):
-        if resident_of(client) is None:
+        if residence.process_id() is None:
             return
         time.sleep(0.05)
     pytest.fail("the resident is still running")
@@ -48,12 +44,12 @@ def wait_for_its_end(client):
 
 def test_it_starts_on_demand_is_shared_and_gives_the_same_results(client, memory, monkeypatch):
     through_it = search(client, touch=False)
-    process = resident_of(client)
+    process = residence.process_id()
     assert process not in (None, os.getpid())
     assert "store" not in vars(client)
     assert memory.json("search", "owls")["hits"][0]["memory"]["content"] == "Owls."
-    assert resident_of(client) == process
-    assert link.address(client.root, client.settings).parent.stat().st_mode & 0o077 == 0
+    assert residence.process_id() == process
+    assert residence.address().parent.stat().st_mode & 0o077 == 0
 
     monkeypatch.setenv("UASEK_RESIDENT", "0")
     assert search(client, touch=False) == through_it
@@ -71,11 +67,11 @@ def test_errors_and_the_role_travel_with_each_request(client):
 
 
 def test_a_killed_one_is_replaced(client):
-    expected, first = search(client, touch=False), resident_of(client)
+    expected, first = search(client, touch=False), residence.process_id()
     os.kill(first, signal.SIGKILL)
-    wait_for_its_end(client)
+    wait_for_its_end()
     assert search(client, touch=False) == expected
-    assert resident_of(client) not in (None, first)
+    assert residence.process_id() not in (None, first)
 
 
 def test_a_write_whose_reply_was_lost_is_applied_once(client, store, monkeypatch):
@@ -94,7 +90,7 @@ def test_a_write_whose_reply_was_lost_is_applied_once(client, store, monkeypatch
 
 
 def test_it_is_not_used_through_a_folder_that_others_can_enter(client):
-    link.address(client.root, client.settings).parent.chmod(0o777)
+    residence.address().parent.chmod(0o777)
     assert search(client)[0][0] == "rent"
     assert list(Path(os.environ["TMPDIR"]).rglob("*.sock")) == []
 
@@ -103,18 +99,18 @@ def test_it_ends_when_idle(client, monkeypatch):
     monkeypatch.setenv("UASEK_RESIDENT_IDLE", "1")
     search(client)
     assert "store" not in vars(client)
-    wait_for_its_end(client)
+    wait_for_its_end()
 
 
 def test_it_ends_with_its_store(client):
     search(client)
     shutil.rmtree(client.root / ".agents")
-    wait_for_its_end(client)
+    wait_for_its_end()
     assert search(client) == []
     assert list(client.root.iterdir()) == []
 
 
 def test_another_version_does_not_reach_it(client, monkeypatch):
-    address = link.address(client.root, client.settings)
+    address = residence.address()
     monkeypatch.setattr("uasek_vec.__version__", "99")
-    assert link.address(client.root, client.settings) != address
+    assert residence.address() != address

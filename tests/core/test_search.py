@@ -1,16 +1,15 @@
 import random
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
 from bench import data
-from tests.conftest import contents
+from tests.conftest import contents, engine_of, inside
 from uasek_vec import InvalidInputError, MemoryStore
-from uasek_vec.memories.searching import retriever
-from uasek_vec.storage.memories import Filter
-from uasek_vec.storage.nearest import nearest
+from uasek_vec.storage.filters import where
 
 NOTES = data.notes()[0]
 
@@ -210,7 +209,12 @@ def test_a_bare_date_is_the_users_own_day(memory, store):
 def test_a_warm_process_that_compares_in_memory_finds_the_same_and_still_mends_the_index(store):
     store.save_many(NOTES.memories)
     cold = ids(store.search("session expiry", fast=True, touch=False, store="semantic"))
-    while not store._workspace.catalog.vectors.holds_all:
+
+    def is_warm():
+        with inside(store) as call, call.finding() as finder:
+            return finder.catalog.is_warm
+
+    while not is_warm():
         store.save(f"Filler {store.stats().memories}", store="episodic")
         store.search("filler", fast=True)
     assert ids(store.search("session expiry", fast=True, touch=False, store="semantic")) == cold
@@ -231,16 +235,12 @@ def test_filters_lose_no_match_and_the_index_agrees_with_exact_search(store):
     for only in ({"store": "vault"}, {"tag": "birds"}, {"until": "2020-06-01"}):
         assert contents(store.search("database backup", **only)) == [rare["content"]]
 
-    finder = retriever(store._workspace)
-    allowed, overlaps = finder.catalog.allowed(Filter()), []
-    for query in [
-        "saved after the index caught up",
-        *(q["query"] for q in NOTES.suites["Notes"][:20]),
-    ]:
-        vector = finder.embedder.embed_query(query)
-        indexed, exact = (
-            nearest(vector, 10, allowed, finder.catalog, i) for i in (finder.index, None)
-        )
-        overlaps.append(len(np.intersect1d(indexed, exact)))
+    queries = ["saved after the index caught up", *(q["query"] for q in NOTES.suites["Notes"][:20])]
+    with inside(store) as call, call.finding() as finder:
+        allowed, overlaps = finder.catalog.allowed(where()), []
+        for vector in map(call.embedder().embed_query, queries):
+            indexed = engine_of(store).index.nearest(vector, 10, print)
+            exact = replace(finder, index=None).nearest(vector, 10, allowed)
+            overlaps.append(len(np.intersect1d(indexed.ids, exact)))
     assert np.mean(overlaps) > 9.5
-    assert finder.index.nearest(vector, 1).covered == 1501
+    assert indexed.covered == 1501

@@ -2,33 +2,19 @@ import inspect
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from functools import cached_property
+from operator import attrgetter
 
 import pytest
 
 from tests.conftest import contents, snapshot
 from uasek_vec import InvalidInputError, MemoryStore, NotFoundError, RefusedError, UasekError
+from uasek_vec.engine.operations import operations_of
 
 
 @pytest.fixture
 def sub(root):
     with MemoryStore(root, role="sub") as opened:
         yield opened
-
-
-def operations(store):
-    """Every operation by name, those added after this test was written included."""
-    groups = {"": store} | {
-        f"{name}.": getattr(store, name)
-        for name, member in vars(MemoryStore).items()
-        if isinstance(member, cached_property)
-    }
-    return {
-        prefix + name: getattr(group, name)
-        for prefix, group in groups.items()
-        for name, member in vars(type(group)).items()
-        if getattr(member, "is_operation", False)
-    }
 
 
 def lasting_state(root):
@@ -46,7 +32,8 @@ def test_no_operation_lets_a_sub_agent_change_anything(store, sub, root):
     store.tasks.record("move", "started", "go on")
     before, refused = lasting_state(root), set()
     values = {"id": saved.id, "content": saved.content, "query": "pnpm"}
-    for name, method in operations(sub).items():
+    for name in operations_of(sub):
+        method = attrgetter(name)(sub)
         wanted = inspect.signature(method).parameters.values()
         arguments = {
             each.name: values.get(each.name) for each in wanted if each.default is each.empty

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import numpy as np
 
-from tests.conftest import REPOSITORY
+from tests.conftest import REPOSITORY, engine_of, inside
 from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER
 
 PEOPLE = ["Ana", "Bo", "Chen", "Dev", "Eli", "Fay", "Gus", "Hana", "Ivo", "Jun", "Kit"]
@@ -32,10 +32,10 @@ def quick_search(store, query, limit=5):
 
 def index_recall(store):
     """The share of vectors that Chroma itself finds. Keywords would hide its losses."""
-    workspace = store._workspace
-    ids = np.arange(1, workspace.passages.last_id() + 1, 11)
-    vectors = workspace.passages.vectors(ids)
-    found = (workspace.index.nearest(vector, 5).ids for vector in vectors)
+    with inside(store) as call:
+        ids = np.arange(1, call.passages.last_id() + 1, 11)
+        vectors = call.passages.vectors(ids)
+    found = (engine_of(store).index.nearest(vector, 5, print).ids for vector in vectors)
     return np.mean([each in nearest for each, nearest in zip(ids, found, strict=True)])
 
 

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.conftest import contents
+from tests.conftest import contents, engine_of
 from tests.maintenance.servers import HOST, ChromaServer, Gate
 from tests.maintenance.stores import index_recall, notes, quick_search
 from uasek_vec import InvalidInputError, MemoryStore, Settings
@@ -65,7 +65,7 @@ def test_two_stores_and_a_copy_share_a_server(tmp_path, server):
             one.care.purge("n1")
             one.care.compact()
             stores = (one, other, copy)
-            assert [each._workspace.index.catch_up() for each in stores] == [59, 100, 160]
+            assert [engine_of(each).index.catch_up(print) for each in stores] == [59, 100, 160]
             assert [index_recall(each) for each in stores] == [1, 1, 1]
 
 

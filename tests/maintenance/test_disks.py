@@ -8,7 +8,7 @@ import pytest
 
 from tests.maintenance.stores import database_of, everything, notes, python, quick_search
 from uasek_vec import StorageError
-from uasek_vec.interfaces.operations import perform
+from uasek_vec.engine.operations import Request, perform
 from uasek_vec.memories import saving
 
 OWN_MOUNTS = ["unshare", "--mount", "--map-root-user"]
@@ -117,15 +117,16 @@ assert store.edit("n1", importance=1).changes
 
 def test_a_save_is_not_acknowledged_if_a_cache_filled_the_disk_after_it(store, monkeypatch):
     store.save_many(notes(1))
-    database = store._workspace.db
+    put = saving.put
 
-    def fill_with_a_cache(workspace, result):
-        database.execute("PRAGMA max_page_count = 1")
-        database.try_write(lambda: database.set_meta("cache", "x" * 100_000))
+    def put_and_fill_with_a_cache(call, memory):
+        put(call, memory)
+        call.db.execute("PRAGMA max_page_count = 1")
+        call.db.try_write(lambda: call.meta.set("cache", "x" * 100_000))
 
-    monkeypatch.setattr(saving, "check_saved", fill_with_a_cache)
+    monkeypatch.setattr(saving, "put", put_and_fill_with_a_cache)
     with pytest.raises(StorageError, match="disk is full"):
-        perform(store, "save", {"content": "Rolled back."}, request="through-a-resident")
+        perform(store, "save", {"content": "Rolled back."}, request=Request("through-a-resident"))
     assert list(everything(store)) == ["n0"]
 
 

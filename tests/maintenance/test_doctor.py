@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.conftest import engine_of
 from tests.maintenance.stores import database_of, notes, quick_search
 from uasek_vec import MemoryStore, Settings
 from uasek_vec.config import MEMORY_FOLDER
@@ -42,7 +43,7 @@ def test_a_checkup_is_no_use_of_a_memory(store):
 @pytest.mark.parametrize("cards", [False, True], ids=["missing", "unloadable"])
 def test_broken_models_are_not_healthy(root, store, tmp_path, cards):
     store.save_many(notes(1))
-    models, real = tmp_path / "models", store._workspace.models.folder
+    models, real = tmp_path / "models", engine_of(store).models.folder
     for spec in manifest().values() if cards else []:
         spec.folder(models).mkdir(parents=True)
         shutil.copy(spec.folder(real) / CARD_FILE, spec.folder(models))

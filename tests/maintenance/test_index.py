@@ -6,7 +6,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from tests.conftest import contents
+from tests.conftest import contents, engine_of
 from tests.maintenance.stores import (
     database_of,
     index_recall,
@@ -93,7 +93,7 @@ def test_a_copied_store_keeps_its_index(filled, store):
 
 def test_a_long_rebuild_is_spread_over_searches(filled, store, monkeypatch):
     monkeypatch.setattr(index, "BATCH", 400)
-    store._workspace.index.discard()
+    engine_of(store).index.discard()
     results = [quick_search(store, SAMPLE[-1]["content"]) for _ in range(3)]
     assert {contents(result)[0] for result in results} == {SAMPLE[-1]["content"]}
     assert ["being built" in " ".join(each.notices) for each in results] == [True, True, False]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import Command, contents
+from tests.conftest import Command, contents, engine_of, meta_of
 from tests.maintenance.stores import (
     database_of,
     everything,
@@ -18,8 +18,8 @@ from tests.maintenance.stores import (
 )
 from uasek_vec import MemoryStore, NotFoundError, RefusedError, StorageError
 from uasek_vec.config import MEMORY_FOLDER
-from uasek_vec.interfaces.operations import perform
-from uasek_vec.maintenance import compaction
+from uasek_vec.engine.operations import Request, perform
+from uasek_vec.storage import rewriting
 
 OLD = 'The "side" door code is zq7731xk.\nTell nobody.'
 NEW = "The side door code is vw9042pj. 侧门的密码别告诉别人。"
@@ -28,7 +28,9 @@ SECRETS = ["zq7731xk", "vw9042pj", "hushtag", "侧门", "密码"]
 
 def test_no_file_of_the_store_keeps_a_trace(root, store):
     store.save_many(notes(150))
-    saved = perform(store, "save", {"content": OLD, "tags": ["hushtag"]}, request="sent-once")
+    saved = perform(
+        store, "save", {"content": OLD, "tags": ["hushtag"]}, request=Request("sent-once")
+    )
     secret = json.loads(saved)["memory"]["id"]
     store.save_many(notes(300))
     rival = store.save("The side door code is 1234.").memory.id
@@ -52,8 +54,8 @@ def test_no_file_of_the_store_keeps_a_trace(root, store):
         assert files_holding(root, *SECRETS) == []  # Nor in the index that was just built.
     assert len(everything(store)) == 301
     assert store.get(rival).replaced_by is None
-    assert store._workspace.decisions.everything() == []
-    assert store._workspace.db.meta(f"purged:{secret}") is not None
+    assert store.conflicts.decided().decisions == []
+    assert meta_of(store, f"purged:{secret}") is not None
     assert store.care.check().ok
 
 
@@ -82,7 +84,7 @@ def test_chroma_writes_none_of_the_process_memory_to_disk(root, store):
     store.save_many(notes(1_100))  # The blanked files serve for the first flush.
     store.close()
     assert quick_search(store, "Ana left the violin in Lima.").notices == []
-    assert store._workspace.index.catch_up() == 1_100
+    assert engine_of(store).index.catch_up(print) == 1_100
 
 
 def test_copies_are_named_and_left_alone(root, store):
@@ -109,7 +111,7 @@ def test_copies_are_named_and_left_alone(root, store):
 
 
 def test_a_long_read_is_reported_and_compact_finishes_the_purge(root, store, monkeypatch):
-    monkeypatch.setattr(compaction, "_READERS_SECONDS", 0)
+    monkeypatch.setattr(rewriting, "_READERS_SECONDS", 0)
     store.save_many([{"id": "door", "content": OLD}, *notes(3)])
     with closing(sqlite3.connect(database_of(root))) as reader:
         reader.executescript("BEGIN; SELECT * FROM memories")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import contents
+from tests.conftest import contents, meta_of
 from tests.maintenance.stores import (
     database_of,
     everything,
@@ -19,9 +19,9 @@ from tests.maintenance.stores import (
     run_sql,
 )
 from uasek_vec import MemoryStore, StorageError, UasekError
-from uasek_vec.maintenance.remains import RECORDS, Remains
 from uasek_vec.storage.connections import PAGE_BYTES, log_of, open_blank
-from uasek_vec.storage.salvage import Pages
+from uasek_vec.storage.pages import Pages
+from uasek_vec.storage.salvage import RECORDS, Salvage
 from uasek_vec.storage.soundness import require_sound
 
 LONG = {"id": "long", "content": " ".join(f"Step {n} of the recipe, 慢慢来." for n in range(300))}
@@ -48,8 +48,8 @@ def all_records(store):
     """And closes the store, so that its file can be harmed."""
     with store:
         histories = [store.history(memory.id) for memory in store.export()]
-        purged = store._workspace.db.meta("purged:n4")
-        return histories, store.candidates.list(), store._workspace.decisions.everything(), purged
+        purged = meta_of(store, "purged:n4")
+        return histories, store.candidates.list(), store.conflicts.decided().decisions, purged
 
 
 def zero_page_with(database, text):
@@ -174,9 +174,9 @@ def test_random_damage_gives_our_errors_and_no_wrong_memory(database, store, see
             use()
         except UasekError as error:
             assert "memory doctor" in str(error)
-    with closing(Remains()) as remains, database.open("rb") as file, open(os.devnull, "rb") as log:  # noqa: PTH123
-        remains.add(Pages(file, log))
-        assert {each["content"] for each in remains.memories()} <= set(before.values())
+    with closing(Salvage()) as salvage, database.open("rb") as file, open(os.devnull, "rb") as log:  # noqa: PTH123
+        salvage.add(Pages(file, log))
+        assert {each.content for each in salvage.memories()} <= set(before.values())
     if seed < 5:
         assert store.care.repair().ok
 

@@ -54,7 +54,7 @@ def test_another_host_or_origin_is_refused_even_with_the_token(url):
 
 
 def test_only_listed_operations_and_files_are_served(url):
-    for name in ("care.purge", "purge", "reindex", "save_many", "close", "_workspace"):
+    for name in ("care.purge", "purge", "reindex", "save_many", "close", "_caller"):
         assert ask(url, f"/api/{name}", {})[0] == 404
     assert ask(url, "/api/forget")[0] == 405
     assert ask(url, "/static/../server.py")[0] == 404

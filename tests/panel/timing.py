@@ -14,11 +14,11 @@ from unittest import mock
 
 import numpy as np
 
-from tests.conftest import REPOSITORY
+from tests.conftest import REPOSITORY, engine_of
 from tests.panel.harness import chromium, serving
 from uasek_vec import MemoryStore, times
 from uasek_vec.inference.runtime import Embedder
-from uasek_vec.storage.catalog import STORES
+from uasek_vec.storage.snapshot import STORES
 
 MEMORIES = 100_000
 WORDS = sorted({word for word in (REPOSITORY / "LICENSE").read_text().split() if word.isalpha()})
@@ -26,7 +26,7 @@ WORDS = sorted({word for word in (REPOSITORY / "LICENSE").read_text().split() if
 
 def fill(store):
     chance, noise, now = random.Random(0), np.random.default_rng(0), times.now()
-    centres = store._workspace.embedder().embed_passages(WORDS)
+    centres = engine_of(store).models.embedder.embed_passages(WORDS)
 
     def synthetic(embedder, texts):
         vectors = centres[noise.integers(len(centres), size=(3, len(texts)))].sum(0)

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.conftest import inside
 from uasek_vec import NotFoundError, RefusedError
 
 
@@ -104,12 +105,11 @@ def test_a_killed_import_leaves_all_the_old_or_all_the_new(origin, receiver, ste
 
 
 def test_an_edit_between_a_kill_and_its_repair_is_kept(receiver):
-    workspace = receiver.project._workspace
     old = receiver.state_file.read_text("utf-8")
-    with workspace.db.write():  # As an import that was killed just after its commit.
-        workspace.state_file.stage(old.replace("receiver", "imported"))
+    with inside(receiver.project) as call, call.db.write():  # As if killed after its commit.
+        call.state_file.stage(old.replace("receiver", "imported"))
     receiver.state_file.write_text(old.replace("receiver", "edited"), "utf-8")
     assert receiver.project.show().project.name == "imported"
-    [displaced] = workspace.state_file.displaced()
+    [displaced] = receiver.state_file.parent.glob("state.displaced-*")
     assert json.loads(displaced.read_bytes())["project"]["name"] == "edited"
     assert displaced.name in receiver.project.doctor().checks[0].detail

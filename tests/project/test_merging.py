@@ -9,7 +9,6 @@ import pytest
 from tests.project.conftest import entry, write_sealed
 from tests.project.test_redaction import KEY
 from uasek_vec import RefusedError, times
-from uasek_vec.engine.writing import archive, revise, unarchive
 from uasek_vec.project import exchange
 
 
@@ -217,12 +216,12 @@ def test_three_clones_that_do_anything_agree_and_lose_no_text(pair, place, seed)
         memory = chance.choice([*one.memories().values()])
         match chance.choice(["edit", "tag", "archive", "merge", "merge"]):
             case "edit":
-                revise(one.store._workspace, memory.id, content=f"Step {step}")
+                one.store.edit(memory.id, content=f"Step {step}")
                 unedited = unedited - {memory.content} | {f"Step {step}"}
             case "tag":
-                revise(one.store._workspace, memory.id, tags=[*memory.tags[1:], f"tag{step}"])
+                one.store.edit(memory.id, tags=[*memory.tags[1:], f"tag{step}"])
             case "archive":
-                (archive if memory.is_active else unarchive)(one.store._workspace, memory.id)
+                (one.store.forget if memory.is_active else one.store.restore)(memory.id)
             case "merge":
                 one.merge(other)
     for one, other in [*permutations(clones, 2)] * 2:

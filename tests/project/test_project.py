@@ -10,7 +10,7 @@ from tests.conftest import REPOSITORY, Command
 from uasek_vec import InvalidInputError, NotFoundError, RefusedError, UasekError
 from uasek_vec.context import ProjectContext
 from uasek_vec.interfaces.cli.kit import kit_app
-from uasek_vec.interfaces.schemas import generated
+from uasek_vec.interfaces.schemas import generated, operations_text
 
 
 def test_the_schemas_are_not_stale():
@@ -19,7 +19,7 @@ def test_the_schemas_are_not_stale():
         path.relative_to(folder).as_posix(): path.read_text("utf-8")
         for path in folder.rglob("*.json")
     }
-    assert on_disk == generated(), "Run `make schemas`."
+    assert on_disk == generated() | {"operations.json": operations_text()}, "Run `make schemas`."
 
 
 def test_init_overwrites_nothing(root):

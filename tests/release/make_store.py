@@ -40,7 +40,7 @@ def held_by(store):
         "memories": [store.history(memory.id) for memory in store.export()],
         "candidates": store.candidates.list().candidates,
         "conflicts": store.conflicts.list().conflicts,
-        "decisions": store._workspace.decisions.everything(),
+        "decisions": store.conflicts.decided().decisions[::-1],
     }
     return {name: [each.model_dump(mode="json") for each in part] for name, part in parts.items()}
 

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.conftest import meta_of
 from tests.maintenance.stores import database_of
 from tests.release.make_store import QUERIES, STORES, held_by
 
@@ -22,7 +23,7 @@ def test_a_store_of_each_release_opens_whole(root, store, expected):
     shutil.copy(expected.with_suffix(".sqlite3"), database_of(root))
 
     assert includes(held_by(store), json.loads(expected.read_bytes()))
-    assert store._workspace.db.meta("purged:gone") is not None
+    assert meta_of(store, "purged:gone") is not None
     assert store.care.check().checks[0].ok
     for query, wanted in QUERIES.items():
         assert store.search(query).hits[0].memory.id == wanted

@@ -74,9 +74,9 @@ def import_many(root, chance):
 
 
 def rebuild_index(root, chance):
-    index = Client(root).store._workspace.index
+    index = Client(root).store._caller.engine.index
     index.discard()
-    index.catch_up(lambda stage, done, total: report("aim") if done < total else None)
+    index.catch_up(print, lambda stage, done, total: report("aim") if done < total else None)
 
 
 def migrate(root, chance):

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from uasek_vec import pacing
 from uasek_vec.conflicts.judging import cues
 from uasek_vec.conflicts.judging.events import clashing_events
 from uasek_vec.conflicts.judging.judge import Case, Judge
 from uasek_vec.conflicts.judging.subjects import share_wording
 from uasek_vec.conflicts.neighbours import Neighbour, Neighbourhood
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import ModelError
 from uasek_vec.records import Memory, content_hash
-from uasek_vec.storage.verdicts import COMPATIBLE, Hashes, Verdict, VerdictTable
+from uasek_vec.storage.verdicts import COMPATIBLE, Hashes, Verdict
 from uasek_vec.text.passages import Span
 
 _MOST_EXAMINED = 25
@@ -28,12 +29,15 @@ class Effort(NamedTuple):
     index_from: int = 0
     """With fewer passages than this in the store, vectors are compared without the index."""
     looks_around_events: bool = True
+    needs_judge: bool = False
+    """Whether a missing model is an error, and not only a notice."""
 
 
 # A save should not wait for Chroma to load, and a search of a chat history must stay instant.
 SAVE = Effort(work=200, index_from=20_000)
 SEARCH = Effort(work=80, passages=32, looks_around_events=False)
-SCAN = Effort(work=float("inf"))
+BACKGROUND = Effort(work=80, passages=256, index_from=20_000, needs_judge=True)
+SCAN = Effort(work=float("inf"), needs_judge=True)
 
 
 class _Pair(NamedTuple):
@@ -49,13 +53,14 @@ class _Pair(NamedTuple):
 class Inquiry:
     """After `pursue`, `verdicts` has all that is known about the memories, new or not."""
 
-    def __init__(self, workspace: Workspace, memories: Sequence[Memory]) -> None:
-        self._workspace, self._memories = workspace, memories[:_MOST_EXAMINED]
-        self._table = VerdictTable(workspace.db)
+    def __init__(self, call: Call, memories: Sequence[Memory]) -> None:
+        self._call, self._memories = call, memories[:_MOST_EXAMINED]
         hashes = [content_hash(memory.content) for memory in memories]
-        self.verdicts, self._surveyed = self._table.about(hashes)
+        self.verdicts, self._surveyed = self._call.verdicts.about(hashes)
         self._pairs: dict[Hashes, _Pair] = {}
         self._fresh: dict[Hashes, Verdict] = {}
+        self.is_kept = True
+        """False if the store could not take what was found."""
 
     def pursue(self, effort: Effort) -> int:
         """Judge the likeliest pairs. Returns how many others were left unchecked."""
@@ -64,9 +69,10 @@ class Inquiry:
             self._consider_events(one, other)
         surveyed, last_passage = [], 0
         if effort.looks_around_events or len(events) < len(self._memories):
-            with self._workspace.db.read():
-                last_passage = self._workspace.passages.last_id()
-                surveyed = list(self._survey(effort, last_passage))
+            with self._call.finding(effort.index_from) as finder:
+                last_passage = self._call.passages.last_id()
+                neighbourhood = Neighbourhood(finder, self._call.embedder(), effort.passages)
+                surveyed = list(self._survey(neighbourhood, effort, last_passage))
         if self._pairs:
             self._judge(effort)
 
@@ -74,20 +80,18 @@ class Inquiry:
         finished = set(surveyed).difference(*unchecked)
 
         def keep() -> None:
-            self._table.add(self._fresh)
-            self._table.mark_surveyed(finished, last_passage)
+            self._call.verdicts.add(self._fresh)
+            self._call.verdicts.mark_surveyed(finished, last_passage)
 
         if self._fresh or finished:
             self.verdicts |= self._fresh
-            self._workspace.db.try_write(keep)
+            self.is_kept = self._call.db.try_write(keep)
         return len(unchecked)
 
-    def _survey(self, effort: Effort, last_passage: int) -> Iterator[bytes]:
+    def _survey(
+        self, neighbourhood: Neighbourhood, effort: Effort, last_passage: int
+    ) -> Iterator[bytes]:
         """Pair each memory with the rest, and with its neighbours. Yields those looked around."""
-        workspace = self._workspace
-        workspace.catalog.refresh()
-        index = workspace.index if workspace.catalog.size >= effort.index_from else None
-        neighbourhood = Neighbourhood(workspace, index, effort.passages)
         for rank, memory in enumerate(self._memories):
             later = [each for each in self._memories[rank + 1 :] if self._is_new(memory, each)]
             neighbours = neighbourhood.among(memory, later) if later else []
@@ -97,7 +101,7 @@ class Inquiry:
                 neighbours += neighbourhood.around(memory)
                 if neighbourhood.reads_all_of(memory):
                     yield digest
-            for neighbour in neighbours:
+            for neighbour in pacing.giving_way(neighbours):
                 self._consider(memory, neighbour, rank)
 
     def _is_new(self, one: Memory, other: Memory) -> bool:
@@ -124,19 +128,20 @@ class Inquiry:
             self._pairs[hashes_of(one, other)] = _Pair(1.0, texts, case=case)
 
     def _judge(self, effort: Effort) -> None:
-        judge = Judge(self._workspace.models)
+        judge = Judge(self._call.models)
         cases: dict[Hashes, Case] = {}
         try:
             for hashes, pair in sorted(self._pairs.items(), key=lambda item: -item[1].priority):
                 if judge.work >= effort.work:
                     break
+                pacing.give_way()
                 case = judge.take(pair.case) if pair.case else judge.prepare(pair.texts, pair.focus)
                 cases[hashes] = case
             self._fresh.update(zip(cases, judge.decide(list(cases.values())), strict=True))
         except ModelError as error:
-            if effort is SCAN:
+            if effort.needs_judge:
                 raise
-            self._workspace.notify(f"Conflicts were not checked. {error}")
+            self._call.notify(f"Conflicts were not checked. {error}")
 
 
 def hashes_of(one: Memory, other: Memory) -> Hashes:

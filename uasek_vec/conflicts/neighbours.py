@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uasek_vec import pacing
 from uasek_vec.conflicts.judging import cues
 from uasek_vec.conflicts.judging.rivals import rivals_of
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.inference.runtime import Embedder
 from uasek_vec.records import Memory
 from uasek_vec.storage.catalog import Allowed, Catalog
-from uasek_vec.storage.index import VectorIndex
-from uasek_vec.storage.memories import Filter
-from uasek_vec.storage.nearest import nearest
+from uasek_vec.storage.filters import ACTIVE, NO_PROJECT_ITEMS
+from uasek_vec.storage.nearest import Finder
 from uasek_vec.storage.passages import Ids
 from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.passages import Span
@@ -21,7 +21,9 @@ from uasek_vec.text.passages import Span
 _BY_MEANING = 6
 _BY_WORDS = 3
 _BY_RIVAL = 4
-_MOST_BY_MEANING = 40
+_MOST_COMPARED = 40
+_MOST_PASSAGES_AMONG = 1_000
+_CELLS = 1_000_000
 _MOST_TERMS = 1_000
 
 
@@ -33,63 +35,63 @@ class Neighbour(NamedTuple):
 
 
 class Neighbourhood:
-    """Use it inside one `Database.read`, after `Catalog.refresh`."""
+    """Use it inside the read transaction that its finder is of."""
 
-    def __init__(self, workspace: Workspace, index: VectorIndex | None, most_passages: int | None):
-        self._workspace, self._index, self._most_passages = workspace, index, most_passages
-        self._catalog = workspace.catalog
+    def __init__(self, finder: Finder, embedder: Embedder, most_passages: int | None) -> None:
+        self._finder, self._embedder, self._most_passages = finder, embedder, most_passages
+        self._catalog = finder.catalog
 
     def around(self, memory: Memory) -> list[Neighbour]:
         catalog, own = self._catalog, self._passages_of([memory])
-        mask = catalog.allowed(Filter()).mask & catalog.rows["is_memory"]
+        mask = catalog.allowed((ACTIVE, NO_PROJECT_ITEMS)).mask.copy()
         mask[own] = False
         allowed, own = Allowed(mask, np.flatnonzero(mask)), own[: self._most_passages]
         if not len(own) or not len(allowed.ids):
             return []
         close = [
-            nearest(v, _BY_MEANING, allowed, catalog, self._index) for v in catalog.vectors.of(own)
+            self._finder.nearest(vector, _BY_MEANING, allowed)
+            for vector in pacing.giving_way(catalog.vectors(own))
         ]
-        by_meaning = self._compare(own, np.concatenate(close))[:_MOST_BY_MEANING]
         worded = _sharing_terms(passage_terms(memory.content), _BY_WORDS, allowed, catalog)
         if cues.tells_of_change(memory.content):
             rivals = passage_terms(" ".join(rivals_of(memory.content)))
             worded = np.concatenate([worded, _sharing_terms(rivals, _BY_RIVAL, allowed, catalog)])
-        return by_meaning + self._compare(own, worded)
+        return self._compare(own, np.concatenate(close)) + self._compare(own, worded)
 
     def reads_all_of(self, memory: Memory) -> bool:
         return not self._most_passages or len(self._passages_of([memory])) <= self._most_passages
 
     def among(self, memory: Memory, others: Sequence[Memory]) -> list[Neighbour]:
-        return self._compare(self._passages_of([memory]), self._passages_of(others))
+        own = self._passages_of([memory])[:_MOST_PASSAGES_AMONG]
+        return self._compare(own, self._passages_of(others))
 
     def _passages_of(self, memories: Sequence[Memory]) -> Ids:
-        sql = """SELECT passages.id FROM passages JOIN memories ON seq = memory
-                 WHERE memories.id = ? ORDER BY passages.id"""
-        rows = (row for memory in memories for row in self._workspace.db.execute(sql, [memory.id]))
-        return np.array([passage for (passage,) in rows], np.int64)
+        return self._catalog.tables.passages.ids_of([memory.id for memory in memories])
 
     def _compare(self, own: Ids, theirs: Ids) -> list[Neighbour]:
-        """The memories of `theirs`, each by its closest passage, closest first."""
+        """The closest memories of `theirs`, each by its closest passage, closest first."""
         if not len(own) or not len(theirs):
             return []
-        rows = self._catalog.rows
-        cosines = self._catalog.vectors.of(theirs) @ self._catalog.vectors.of(own).T
-        similarities = self._workspace.embedder().similarity(cosines.max(axis=1))
+        catalog, rows, theirs = self._catalog, self._catalog.rows, np.unique(theirs)
+        ours = catalog.vectors(own)
+        # A few rows at a time: all the cosines of two long texts would take gigabytes.
+        parts = np.array_split(theirs, min(len(theirs), len(theirs) * len(own) // _CELLS + 1))
+        cosines = [(catalog.vectors(part) @ ours.T).max(1) for part in pacing.giving_way(parts)]
+        similarities = self._embedder.similarity(np.concatenate(cosines))
         closest: dict[int, int] = {}
         for place in np.argsort(-similarities):
             closest.setdefault(int(rows["memory"][theirs[place]]), place)
-        memories = self._workspace.memories.by_seq(list(closest))
+            if len(closest) == _MOST_COMPARED:
+                break
+        memories = catalog.tables.memories.by_seq(list(closest))
 
         def span(passage: int) -> Span:
             return int(rows["start"][passage]), int(rows["stop"][passage])
 
+        partners = (catalog.vectors(theirs[list(closest.values())]) @ ours.T).argmax(1)
         return [
-            Neighbour(
-                memories[seq],
-                float(similarities[place]),
-                (span(own[cosines[place].argmax()]), span(theirs[place])),
-            )
-            for seq, place in closest.items()
+            Neighbour(memories[seq], float(similarities[at]), (span(partner), span(theirs[at])))
+            for (seq, at), partner in zip(closest.items(), own[partners], strict=True)
         ]
 
 
@@ -100,5 +102,5 @@ def _sharing_terms(terms: list[str], count: int, allowed: Allowed, catalog: Cata
         if len(holders := catalog.postings(term).passages):
             scores[holders] += math.log(1 + catalog.size / len(holders))
     found = np.flatnonzero(scores * allowed.mask)
-    weighted = scores[found] / np.sqrt(1 + catalog.relative_length[found])
+    weighted = scores[found] / np.sqrt(1 + catalog.snapshot.relative_length[found])
     return found[np.argsort(-weighted)[:count]]

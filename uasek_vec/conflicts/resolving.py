@@ -1,13 +1,19 @@
 """The user's decisions on conflicts. Nothing else ever picks a winner."""
 
-from pydantic import BaseModel
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 from uasek_vec import times
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import archive, unarchive
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
-from uasek_vec.records import Memory
+from uasek_vec.records import Label, Memory, Reason
 from uasek_vec.storage.decisions import Decision, text_digest
+
+TwoIds = Annotated[list[Label], Field(min_length=2, max_length=2)]
 
 
 class Resolution(BaseModel):
@@ -17,40 +23,52 @@ class Resolution(BaseModel):
     archived: list[Memory] = []
 
 
-def keep_one(workspace: Workspace, kept_id: str, dropped_id: str, reason: str | None) -> Resolution:
-    with workspace.db.write():
-        kept, dropped = _two_memories(workspace, kept_id, dropped_id)
-        _require_active(kept)
-        if dropped.replaced_by != kept.id:
-            _require_active(dropped)
-        reason = reason or f"The user kept {kept.id} instead."
-        dropped = archive(workspace, dropped.id, reason, replaced_by=kept.id)
-        workspace.decisions.put(_decision(kept, dropped, kept=kept.id))
-    return Resolution(kept=[kept], archived=[dropped])
+class DecisionList(BaseModel):
+    decisions: list[Decision]
+    """Newest first."""
 
 
-def keep_both(workspace: Workspace, one_id: str, other_id: str) -> Resolution:
-    with workspace.db.write():
-        one, other = _two_memories(workspace, one_id, other_id)
-        _require_active(one)
-        _require_active(other)
-        workspace.decisions.put(_decision(one, other, kept=None))
-    return Resolution(kept=[one, other])
+def resolve(
+    call: Call,
+    *,
+    keep: Label | None = None,
+    over: Label | None = None,
+    both: TwoIds | None = None,
+    reason: Reason | None = None,
+) -> Resolution:
+    """Record what the user decided: `keep` one and archive the one it is kept `over`, or keep
+    `both`, which are not raised again until either text changes."""
+    if keep and over and not both:
+        with _deciding(call, keep, over) as (kept, dropped):
+            _require_active(kept)
+            if dropped.replaced_by != kept.id:
+                _require_active(dropped)
+            reason = reason or f"The user kept {kept.id} instead."
+            dropped = archive(call, dropped.id, reason, replaced_by=kept.id)
+            call.decisions.put(_decision(kept, dropped, kept=kept.id))
+        return Resolution(kept=[kept], archived=[dropped])
+    if both and not (keep or over):
+        with _deciding(call, *both) as (one, other):
+            _require_active(one)
+            _require_active(other)
+            call.decisions.put(_decision(one, other, kept=None))
+        return Resolution(kept=[one, other])
+    raise InvalidInputError("Give either `keep` and `over`, or `both`.")
 
 
-def undo_decision(workspace: Workspace, one_id: str, other_id: str) -> Resolution:
-    with workspace.db.write():
-        pair = _two_memories(workspace, one_id, other_id)
+def undo(call: Call, one: Label, other: Label) -> Resolution:
+    """Take back the decision on two memories, and restore what it archived."""
+    with _deciding(call, one, other) as pair:
         ids = [memory.id for memory in pair]
-        if (decision := workspace.decisions.get(*ids)) is None:
+        if (decision := call.decisions.get(*ids)) is None:
             raise NotFoundError(
                 f"Nothing was decided about {ids[0]} and {ids[1]}. "
                 "`memory conflicts --decided` lists the decisions."
             )
-        workspace.decisions.remove(*ids)
+        call.decisions.remove(*ids)
         # One that has since been archived for another reason stays so.
         memories = [
-            unarchive(workspace, each.id)
+            unarchive(call, each.id)
             if decision.kept and each.replaced_by == decision.kept
             else each
             for each in pair
@@ -61,9 +79,14 @@ def undo_decision(workspace: Workspace, one_id: str, other_id: str) -> Resolutio
     )
 
 
-def are_both_kept(workspace: Workspace, one: Memory, other: Memory) -> bool:
+def decided(call: Call) -> DecisionList:
+    decisions = call.decisions.everything()
+    return DecisionList(decisions=sorted(decisions, key=lambda d: d.decided_at, reverse=True))
+
+
+def are_both_kept(call: Call, one: Memory, other: Memory) -> bool:
     """Whether the user accepted these two, as they now read."""
-    decision = workspace.decisions.get(one.id, other.id)
+    decision = call.decisions.get(one.id, other.id)
     if decision is None or decision.kept is not None:
         return False
     then = dict(zip(decision.memories, decision.texts, strict=True))
@@ -80,11 +103,14 @@ def _decision(one: Memory, other: Memory, kept: str | None) -> Decision:
     )
 
 
-def _two_memories(workspace: Workspace, one_id: str, other_id: str) -> tuple[Memory, Memory]:
-    one, other = workspace.find_memory(one_id), workspace.find_memory(other_id)
-    if one.id == other.id:
-        raise InvalidInputError(f"Both ids are {one.id}. Give the two sides of the conflict.")
-    return one, other
+@contextmanager
+def _deciding(call: Call, one_id: str, other_id: str) -> Iterator[tuple[Memory, Memory]]:
+    """A write transaction, and the two memories as they are in it."""
+    with call.db.write():
+        one, other = map(call.memories.find_to_change, (one_id, other_id))
+        if one.id == other.id:
+            raise InvalidInputError(f"Both ids are {one.id}. Give the two sides of the conflict.")
+        yield one, other
 
 
 def _require_active(memory: Memory) -> None:

@@ -1,29 +1,156 @@
-"""Putting memories into the database. Slow work is done first, so transactions stay short."""
+"""Putting memories into the database. Passages are made first, so no model runs in a write."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
-from uasek_vec import times
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec import pacing, times
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import RefusedError
 from uasek_vec.inference.runtime import Embedder
+from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.search.marks import passage_marks
+from uasek_vec.storage.meta import FINGERPRINT
 from uasek_vec.storage.passages import Passage, pack_vector
 from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.passages import passage_spans, passage_text
 
+_BATCH_MEMORIES = 512
+_BATCH_CHARACTERS = 1_000_000
 
-def make_passages(
-    memories: Sequence[Memory], embedder: Embedder, known: Mapping[bytes, bytes] | None = None
+_Result = TypeVar("_Result")
+
+
+class UnpreparedError(Exception):
+    """These memories have changed since their passages were made, or never had any made."""
+
+    def __init__(self, *memories: Memory) -> None:
+        self.memories = memories
+
+
+def transact(call: Call, change: Callable[[], _Result]) -> _Result:
+    """Run `change` in a write transaction. If it lacks passages, make them and start again."""
+    while True:
+        try:
+            with call.db.write():
+                return change()
+        except UnpreparedError as lacking:
+            prepare(call, lacking.memories)
+
+
+def prepare(
+    call: Call,
+    memories: Iterable[Memory],
+    progress: OnProgress = silent,
+    total: int | None = None,
+    *,
+    afresh: bool = False,
+) -> None:
+    """Outside any write: make the passages that `put` will need.
+
+    They are made by the store's own model, unless the call's `prepared_by` has been set.
+    Stored vectors of the same text are used again, unless they are to be made `afresh`.
+    """
+    done = 0
+    for batch in _batches(memories):
+        progress("Embedding", done, total)
+        embedder = call.prepared_by = call.prepared_by or call.embedder()
+        wanted = {_source(each): each for each in batch if not is_prepared(call, each)}
+        known: dict[bytes, bytes] = {}
+        if not afresh and call.meta.get(FINGERPRINT) == embedder.card.fingerprint:
+            for memory in wanted.values():
+                known |= call.passages.vectors_by_digest(memory.id)
+        for source, passages in zip(
+            wanted, _passages(wanted.values(), embedder, known), strict=True
+        ):
+            call.spool.add_passages(source, passages)
+        done += len(batch)
+    progress("Embedding", done, total)
+
+
+def is_prepared(call: Call, memory: Memory) -> bool:
+    return call.spool.passages(_source(memory)) is not None
+
+
+def put(call: Call, memory: Memory, *, found_as: Memory | None = None) -> None:
+    """Inside a write: add a memory, or replace the one with its id, whose history is kept.
+
+    With `found_as`, its passages are that one's.
+    """
+    stored = call.memories.get(memory.id)
+    seq = call.memories.update(memory) if stored else call.memories.insert(memory)
+    if stored is None or _source(stored) != _source(memory):
+        put_passages(call, seq, found_as or memory)
+
+
+def put_passages(call: Call, seq: int, memory: Memory) -> None:
+    if call.prepared_by is None or (passages := call.spool.passages(_source(memory))) is None:
+        raise UnpreparedError(memory)
+    call.claim_for(call.prepared_by)
+    call.passages.replace(seq, passages)
+
+
+def revise(call: Call, memory_id: str, **fields: Any) -> Memory:
+    """Inside a write: change some fields of a memory, and leave the rest as they now are."""
+    current = call.memories.find_to_change(memory_id)
+    revised = current.changed(**fields)
+    if all(getattr(revised, name) == getattr(current, name) for name in fields):
+        return current
+    put(call, revised)
+    return revised
+
+
+def archive(
+    call: Call, memory_id: str, reason: str | None = None, replaced_by: str | None = None
+) -> Memory:
+    """Inside a write: take a memory out of search. One that is archived already stays as it was."""
+    memory = call.memories.find_to_change(memory_id)
+    if replaced_by is not None:
+        replacement = call.memories.find_to_change(replaced_by)
+        if replacement.id == memory.id or not replacement.is_active:
+            raise RefusedError(
+                f"{replacement.id} cannot replace it: that takes another, active memory."
+            )
+        replaced_by = replacement.id
+    if not memory.is_active:
+        return memory
+    now = times.now()
+    return revise(call, memory.id, archived_at=now, archive_reason=reason, replaced_by=replaced_by)
+
+
+def unarchive(call: Call, memory_id: str) -> Memory:
+    return revise(call, memory_id, archived_at=None, archive_reason=None, replaced_by=None)
+
+
+def _source(memory: Memory) -> bytes:
+    """A digest of all that its passages are made from."""
+    labels = [memory.title, memory.tags, memory.store, str(memory.created_at.date())]
+    return content_hash(json.dumps(labels) + memory.content)
+
+
+def _batches(memories: Iterable[Memory]) -> Iterator[list[Memory]]:
+    batch, size = [], 0
+    for memory in memories:
+        batch.append(memory)
+        size += len(memory.content)
+        if len(batch) == _BATCH_MEMORIES or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _passages(
+    memories: Iterable[Memory], embedder: Embedder, known: Mapping[bytes, bytes]
 ) -> list[list[Passage]]:
-    """The passages of each memory. `known` has vectors by digest, which are not made again."""
-    vectors = dict(known or {})
+    """Of each memory. `known` has vectors by digest, which are not made again."""
+    vectors = dict(known)
     unembedded: dict[bytes, str] = {}
     drafts: list[list[Passage]] = []
     for memory in memories:
         drafts.append([])
-        for span in passage_spans(memory.content):
+        for span in pacing.giving_way(passage_spans(memory.content)):
             text = passage_text(memory.title, memory.content, span)
             terms = passage_terms(text if drafts[-1] else " ".join([text, *memory.tags]))
             indexed = " ".join([*terms, *passage_marks(memory, text)])
@@ -34,65 +161,3 @@ def make_passages(
     fresh = embedder.embed_passages(list(unembedded.values()))
     vectors.update(zip(unembedded, map(pack_vector, fresh), strict=True))
     return [[each._replace(vector=vectors[each.digest]) for each in draft] for draft in drafts]
-
-
-class Prepared:
-    """A memory with its passages embedded, ready to be written inside a transaction."""
-
-    def __init__(self, workspace: Workspace, memory: Memory) -> None:
-        self._workspace, self._embedder = workspace, workspace.embedder()
-        known = workspace.passages.vectors_by_digest(memory.id)
-        self.memory = memory
-        self._passages = make_passages([memory], self._embedder, known)[0]
-
-    def insert(self) -> None:
-        self._workspace.claim_for(self._embedder)
-        self._workspace.passages.add(self._workspace.memories.insert(self.memory), self._passages)
-
-    def update(self) -> None:
-        """Replace the memory with that id. What it was stays in its history."""
-        self._workspace.claim_for(self._embedder)
-        seq = self._workspace.memories.update(self.memory)
-        self._workspace.passages.replace(seq, self._passages)
-
-
-def revise(workspace: Workspace, memory_id: str, **fields: Any) -> Memory:
-    """Change some fields of a memory, and leave the rest as they are at that instant."""
-    with workspace.db.write():
-        current = workspace.find_memory(memory_id)
-        revised = current.changed(**fields)
-        if all(getattr(revised, name) == getattr(current, name) for name in fields):
-            return current
-        if fields.keys() & {"content", "title", "tags", "store"}:
-            Prepared(workspace, revised).update()
-        else:
-            workspace.memories.update(revised)
-        return revised
-
-
-def archive(
-    workspace: Workspace, memory_id: str, reason: str | None = None, replaced_by: str | None = None
-) -> Memory:
-    """Take a memory out of search. One that is archived already stays as it was."""
-    with workspace.db.write():
-        memory = workspace.find_memory(memory_id)
-        if replaced_by is not None:
-            replacement = workspace.find_memory(replaced_by)
-            if replacement.id == memory.id or not replacement.is_active:
-                raise RefusedError(
-                    f"{replacement.id} cannot replace it: that takes another, active memory."
-                )
-            replaced_by = replacement.id
-        if not memory.is_active:
-            return memory
-        return revise(
-            workspace,
-            memory.id,
-            archived_at=times.now(),
-            archive_reason=reason,
-            replaced_by=replaced_by,
-        )
-
-
-def unarchive(workspace: Workspace, memory_id: str) -> Memory:
-    return revise(workspace, memory_id, archived_at=None, archive_reason=None, replaced_by=None)

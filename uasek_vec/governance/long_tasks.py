@@ -16,13 +16,12 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from uasek_vec import times
-from uasek_vec.engine.workspace import Operations, Workspace, operation
-from uasek_vec.engine.writing import Prepared
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import NotFoundError, RefusedError
 from uasek_vec.files import explained, write_text
-from uasek_vec.governance.reflections.deciding import Statement
-from uasek_vec.records import Instant, Memory, content_hash, new_memory
-from uasek_vec.storage.memories import Filter
+from uasek_vec.records import Instant, Memory, Statement, content_hash, new_memory
+from uasek_vec.storage.filters import where
 
 _INDEX_FILE = "index.json"
 _TAG = "long-task"
@@ -105,131 +104,126 @@ class TaskSummary(BaseModel):
     updated_at: datetime
 
 
-class TaskList(BaseModel):
+class UnfinishedTasks(BaseModel):
     tasks: list[TaskSummary]
 
 
-class LongTasks(Operations):
-    """`MemoryStore.tasks`."""
-
-    @operation(writes=True)
-    def record(
-        self,
-        task: TaskName,
-        stage: Statement,
-        next: Statement,
-        artifacts: Annotated[Sequence[Artifact], Field(max_length=_MOST_ARTIFACTS)] = (),
-    ) -> TaskReport:
-        """Replace the task's record. A relative path starts from the project's root."""
-        root = self._workspace.root
-        paths = list(dict.fromkeys(_portable(root, path) for path in artifacts))
-        index = TaskIndex(
-            progress=Progress(stage=stage, next=next),
-            artifacts=paths,
-            updated_at=times.now(),
-            checksums={path: _checksum(root / path) for path in paths if (root / path).is_file()},
-        )
-        report = self._write(self._read(task).task, index)
-        report.warnings += [
-            f"The artifact {path} does not exist. `memory continue` will fail until it does."
-            for path in paths
-            if not (root / path).exists()
-        ]
-        return report
-
-    @operation(writes=True)
-    def finish(self, task: TaskName) -> TaskReport:
-        """Take it off the list of unfinished tasks. Recording progress opens it again."""
-        report = self._existing(task)
-        index = TaskIndex(
-            progress=Progress(stage=_summary(report).stage, next="nothing"),
-            artifacts=report.index.artifacts if report.index else [],
-            updated_at=times.now(),
-            finished=True,
-        )
-        return self._write(report.task, index)
-
-    @operation(writes=False)
-    def resume(self, task: TaskName | None = None) -> TaskReport:
-        """Check a task's record: by default, that of the latest unfinished one."""
-        names = [task] if task else [each.task for each in self.unfinished().tasks]
-        if not names:
-            raise NotFoundError("No task is unfinished. Record one with `memory progress`.")
-        report = self._existing(names[0])
-        report.differences += _memory_differences(report)
-        if report.index:
-            report.differences += _artifact_differences(self._workspace.root, report.index)
-        if names[1:]:
-            report.warnings.append(f"Also unfinished: {', '.join(names[1:])}.")
-        return report
-
-    @operation(writes=False)
-    def unfinished(self) -> TaskList:
-        """The latest first. One whose index or memory is lost is still listed."""
-        memories = self._workspace.memories.matching(Filter(tags=(_TAG,)))
-        named = {_facts(memory).get("Task", ""): memory.id for memory in memories}
-        names = [name for name, memory_id in named.items() if memory_id == _memory_id(name)]
-        names += [path.parent.name for path in self._workspace.folder.glob(f"*/{_INDEX_FILE}")]
-        reports = map(self._read, {_folded(name): name for name in filter(_usable, names)}.values())
-        tasks = [_summary(report) for report in reports if not _is_finished(report)]
-        return TaskList(tasks=sorted(tasks, key=lambda each: each.updated_at, reverse=True))
-
-    def _read(self, task: str) -> TaskReport:
-        """Under the name that it was first given, and with any fault of its index."""
-        folder = self._workspace.folder
-        spellings = (path.name for path in folder.glob("*") if _folded(path.name) == _folded(task))
-        task = min(spellings, default=task)
-        report = TaskReport(
-            task=task, index=None, memory=self._workspace.memories.get(_memory_id(task))
-        )
-        try:
-            text = (folder / task / _INDEX_FILE).read_bytes().removeprefix(BOM_UTF8)
-            report.index = TaskIndex.model_validate_json(text)
-        except (FileNotFoundError, NotADirectoryError):
-            report.differences.append(f"{_INDEX_FILE} is missing.")
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "the file"
-            report.differences.append(f"{_INDEX_FILE} is damaged ({where}: {problem['msg']}).")
-        return report
-
-    def _existing(self, task: str) -> TaskReport:
-        report = self._read(task)
-        if not report.memory and not (self._workspace.folder / report.task / _INDEX_FILE).exists():
-            known = ", ".join(each.task for each in self.unfinished().tasks)
-            hint = f"Unfinished: {known}." if known else "Record it with `memory progress`."
-            raise NotFoundError(f"No progress is recorded for the task {task!r}. {hint}")
-        return report
-
-    def _write(self, task: str, index: TaskIndex) -> TaskReport:
-        workspace, path = self._workspace, self._workspace.folder / task / _INDEX_FILE
-        if path.parent.is_file() or path.parent.is_symlink() or path.is_symlink():
-            raise RefusedError(f"{path.parent} is not a task's own folder. Choose another name.")
-        facts = {"Task": task, **index.facts()}
-        fields = {
-            "title": f"Progress of {task}",
-            "content": "\n".join(f"{label}: {text}" for label, text in facts.items()),
-            "last_accessed_at": index.updated_at,
-        }
-        if earlier := workspace.memories.get(_memory_id(task)):
-            active = dict.fromkeys(("archived_at", "archive_reason", "replaced_by"))
-            memory = earlier.changed(**fields, **active)
-        else:
-            labels = {"id": _memory_id(task), "tags": [_TAG, f"task:{task}"], "source": "progress"}
-            memory = new_memory({**fields, **labels, "store": "episodic"})
-        prepared = Prepared(workspace, memory)
-        with workspace.db.write():
-            if workspace.memories.get(memory.id):
-                prepared.update()
-            else:
-                prepared.insert()
-            write_text(path, index.model_dump_json(indent=2) + "\n", private=True)
-        return TaskReport(task=task, index=index, memory=memory)
+def record(
+    call: Call,
+    task: TaskName,
+    stage: Statement,
+    next: Statement,
+    artifacts: Annotated[Sequence[Artifact], Field(max_length=_MOST_ARTIFACTS)] = (),
+) -> TaskReport:
+    """Replace the task's record. A relative path starts from the project's root."""
+    root = call.root
+    paths = list(dict.fromkeys(_portable(root, path) for path in artifacts))
+    index = TaskIndex(
+        progress=Progress(stage=stage, next=next),
+        artifacts=paths,
+        updated_at=times.now(),
+        checksums={path: _checksum(root / path) for path in paths if (root / path).is_file()},
+    )
+    report = _write(call, _read(call, task).task, index)
+    report.warnings += [
+        f"The artifact {path} does not exist. `memory continue` will fail until it does."
+        for path in paths
+        if not (root / path).exists()
+    ]
+    return report
 
 
-def forget_in_tasks(workspace: Workspace, versions: Sequence[Memory]) -> None:
+def finish(call: Call, task: TaskName) -> TaskReport:
+    """Take it off the list of unfinished tasks. Recording progress opens it again."""
+    report = _existing(call, task)
+    index = TaskIndex(
+        progress=Progress(stage=_summary(report).stage, next="nothing"),
+        artifacts=report.index.artifacts if report.index else [],
+        updated_at=times.now(),
+        finished=True,
+    )
+    return _write(call, report.task, index)
+
+
+def resume(call: Call, task: TaskName | None = None) -> TaskReport:
+    """Check a task's record: by default, that of the latest unfinished one."""
+    names = [task] if task else [each.task for each in unfinished(call).tasks]
+    if not names:
+        raise NotFoundError("No task is unfinished. Record one with `memory progress`.")
+    report = _existing(call, names[0])
+    report.differences += _memory_differences(report)
+    if report.index:
+        report.differences += _artifact_differences(call.root, report.index)
+    if names[1:]:
+        report.warnings.append(f"Also unfinished: {', '.join(names[1:])}.")
+    return report
+
+
+def unfinished(call: Call) -> UnfinishedTasks:
+    """The latest first. One whose index or memory is lost is still listed."""
+    memories = call.memories.matching(where(tag=[_TAG]))
+    named = {_facts(memory).get("Task", ""): memory.id for memory in memories}
+    names = [name for name, memory_id in named.items() if memory_id == _memory_id(name)]
+    names += [path.parent.name for path in call.folder.glob(f"*/{_INDEX_FILE}")]
+    distinct = {_folded(name): name for name in filter(_usable, names)}
+    reports = (_read(call, name) for name in distinct.values())
+    tasks = [_summary(report) for report in reports if not _is_finished(report)]
+    return UnfinishedTasks(tasks=sorted(tasks, key=lambda each: each.updated_at, reverse=True))
+
+
+def _read(call: Call, task: str) -> TaskReport:
+    """Under the name that it was first given, and with any fault of its index."""
+    folder = call.folder
+    spellings = (path.name for path in folder.glob("*") if _folded(path.name) == _folded(task))
+    task = min(spellings, default=task)
+    report = TaskReport(task=task, index=None, memory=call.memories.get(_memory_id(task)))
+    try:
+        text = (folder / task / _INDEX_FILE).read_bytes().removeprefix(BOM_UTF8)
+        report.index = TaskIndex.model_validate_json(text)
+    except (FileNotFoundError, NotADirectoryError):
+        report.differences.append(f"{_INDEX_FILE} is missing.")
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "the file"
+        report.differences.append(f"{_INDEX_FILE} is damaged ({where}: {problem['msg']}).")
+    return report
+
+
+def _existing(call: Call, task: str) -> TaskReport:
+    report = _read(call, task)
+    if not report.memory and not (call.folder / report.task / _INDEX_FILE).exists():
+        known = ", ".join(each.task for each in unfinished(call).tasks)
+        hint = f"Unfinished: {known}." if known else "Record it with `memory progress`."
+        raise NotFoundError(f"No progress is recorded for the task {task!r}. {hint}")
+    return report
+
+
+def _write(call: Call, task: str, index: TaskIndex) -> TaskReport:
+    path = call.folder / task / _INDEX_FILE
+    if path.parent.is_file() or path.parent.is_symlink() or path.is_symlink():
+        raise RefusedError(f"{path.parent} is not a task's own folder. Choose another name.")
+    facts = {"Task": task, **index.facts()}
+    fields = {
+        "title": f"Progress of {task}",
+        "content": "\n".join(f"{label}: {text}" for label, text in facts.items()),
+        "last_accessed_at": index.updated_at,
+    }
+    if earlier := call.memories.get(_memory_id(task)):
+        active = dict.fromkeys(("archived_at", "archive_reason", "replaced_by"))
+        memory = earlier.changed(**fields, **active)
+    else:
+        labels = {"id": _memory_id(task), "tags": [_TAG, f"task:{task}"], "source": "progress"}
+        memory = new_memory({**fields, **labels, "store": "episodic"})
+    prepare(call, [memory])
+    with call.db.write():
+        put(call, memory)
+        write_text(path, index.model_dump_json(indent=2) + "\n", private=True)
+    return TaskReport(task=task, index=index, memory=memory)
+
+
+def forget_in_tasks(call: Call, versions: Sequence[Memory]) -> None:
     """When a task's memory is purged, its index goes too: they hold the same words."""
-    for path in workspace.folder.glob(f"*/{_INDEX_FILE}"):
+    for path in call.folder.glob(f"*/{_INDEX_FILE}"):
         if _memory_id(path.parent.name) in {each.id for each in versions}:
             path.unlink()
 

@@ -1,5 +1,6 @@
 """The models of a store, each loaded at its first use and shared by the whole process."""
 
+import os
 import threading
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ _Model = TypeVar("_Model", bound=CompiledModel)
 
 _loaded: dict[Path, CompiledModel] = {}
 _last_used: dict[Path, float] = {}
-_loading = threading.Lock()
+_loading: dict[tuple[int, Path], threading.Lock] = {}
 
 
 class Models:
@@ -41,33 +42,32 @@ class Models:
     def judge(self) -> PairClassifier:
         return self._load(manifest()["judge"], PairClassifier)
 
-    def unload_if_idle(self, job: str, seconds: float) -> bool:
-        """Free a model that has not been used for that long. Returns whether it did."""
-        folder = manifest()[job].folder(self.folder)
-        with _loading:
-            idle = folder in _loaded and time.monotonic() - _last_used[folder] >= seconds
-            if idle:
-                del _loaded[folder]
-        return idle
-
     def _load(self, spec: ModelSpec, kind: type[_Model]) -> _Model:
         if spec not in self._folders:
             self._folders[spec] = spec.folder(self.folder)
         folder = self._folders[spec]
-        with _loading:
-            if folder not in _loaded:
+        if spec in (manifest()["judge"], manifest()["multilingual-reranker"]):
+            _last_used[folder] = time.monotonic()
+        # A lock for each, so that no search waits for the judge to load; and anew after a fork.
+        with _loading.setdefault((os.getpid(), folder), threading.Lock()):
+            if (model := _loaded.get(folder)) is None:
                 if not (folder / CARD_FILE).exists():
                     choice = "" if spec.revision else f" --model {spec.name}"
                     raise ModelError(
                         f"The model {spec.name} is not in {self.folder}. Run `memory models"
                         f"{choice}` to download it, or set UASEK_MODELS to a prepared folder."
                     )
-                _loaded[folder] = kind(folder)
-            _last_used[folder] = time.monotonic()
-            return cast("_Model", _loaded[folder])
+                model = _loaded[folder] = kind(folder)
+            return cast("_Model", model)
 
 
 def forget_loaded(folder: Path) -> None:
     """Drop a model whose folder has just been compiled again."""
-    with _loading:
-        _loaded.pop(folder, None)
+    _loaded.pop(folder, None)
+
+
+def unload_idle(seconds: float) -> None:
+    """Free the large models that few searches need, if they have not been used for that long."""
+    for folder, last_used in list(_last_used.items()):
+        if time.monotonic() - last_used >= seconds:
+            forget_loaded(folder)

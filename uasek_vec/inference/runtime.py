@@ -6,8 +6,10 @@ kept busy by running several texts at once instead.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from uasek_vec import pacing
 from uasek_vec.errors import ModelError
 from uasek_vec.inference.manifest import CARD_FILE, GRAPH_FILE, Card
 from uasek_vec.inference.tokenizer import load_tokenizer
@@ -22,7 +25,7 @@ from uasek_vec.inference.tokenizer import load_tokenizer
 Floats = NDArray[np.float32]
 _Input = TypeVar("_Input")
 
-_MAX_THREADS = 8
+_THREADS = min(os.cpu_count() or 1, 8)
 # No tokenizer packs more characters than this into a token, so the rest need not be read.
 _CHARACTERS_PER_TOKEN = 16
 
@@ -67,8 +70,8 @@ class Embedder(CompiledModel):
         return self._run(self.tokenize(self.card.query_prefix + text))
 
     def embed_passages(self, texts: Sequence[str]) -> Floats:
-        tokens = [self.tokenize(self.card.passage_prefix + text) for text in texts]
-        vectors = _in_parallel(self._run, tokens)
+        prefix = self.card.passage_prefix
+        vectors = _in_parallel(lambda text: self._run(self.tokenize(prefix + text)), texts)
         return np.array(vectors, dtype=np.float32).reshape(len(texts), self.card.dimensions)
 
     def similarity(self, cosines: Floats) -> Floats:
@@ -82,8 +85,7 @@ class PairClassifier(CompiledModel):
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """One row a pair, with a column for each of `card.labels`."""
-        tokens = [(self.tokenize(first), self.tokenize(second)) for first, second in pairs]
-        rows = _in_parallel(lambda pair: self._run(*pair), tokens)
+        rows = _in_parallel(lambda pair: self._run(*map(self.tokenize, pair)), pairs)
         return np.array(rows, dtype=np.float32).reshape(len(pairs), len(self.card.labels))
 
 
@@ -104,12 +106,31 @@ def _open_session(graph: Path) -> Any:
 
 
 def _in_parallel(run: Callable[[_Input], Floats], inputs: Sequence[_Input]) -> list[Floats]:
-    if len(inputs) == 1:
-        return [run(inputs[0])]
-    return list(_workers(os.getpid()).map(run, inputs))
+    """The caller works through them too, so it never queues behind another caller's texts."""
+    waiting, done = deque(enumerate(inputs)), dict[int, Floats]()
+
+    def work() -> None:
+        while waiting:
+            pacing.give_way()
+            try:
+                place, each = waiting.popleft()
+            except IndexError:
+                return
+            done[place] = run(each)
+
+    count = 0 if pacing.is_background() else min(len(inputs), _THREADS) - 1
+    helping = [_helpers(os.getpid()).submit(copy_context().run, work) for _ in range(count)]
+    try:
+        work()
+    finally:
+        waiting.clear()
+    for helper in helping:
+        if not helper.cancel():
+            helper.result()
+    return [done[place] for place in range(len(inputs))]
 
 
 @cache
-def _workers(process_id: int) -> ThreadPoolExecutor:
+def _helpers(process_id: int) -> ThreadPoolExecutor:
     """One pool a process: a forked child does not inherit its parent's threads."""
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS), "inference")
+    return ThreadPoolExecutor(_THREADS, "inference")

@@ -1,26 +1,27 @@
 """Making backups, and going back to one."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from uasek_vec.config import Settings, absolute
-from uasek_vec.engine.workspace import Workspace
-from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError, StorageError
-from uasek_vec.files import PRIVATE_FOLDER
-from uasek_vec.maintenance.compaction import UNSCRUBBED, rewrite
-from uasek_vec.maintenance.purging import erase, purged_ids
-from uasek_vec.memories.bulk import update_index
+from uasek_vec.config import absolute
+from uasek_vec.engine.call import Call
+from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
+from uasek_vec.maintenance.purging import purged_ids
 from uasek_vec.memories.project_items import drop_project_items
-from uasek_vec.progress import OnProgress
+from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage import connections
-from uasek_vec.storage.memories import Filter
-from uasek_vec.storage.soundness import require_sound
+from uasek_vec.storage.database import Scratch
+from uasek_vec.storage.meta import STAGED_OVER, STAGED_STATE, UNSCRUBBED
+from uasek_vec.storage.rewriting import erase, replace_rows
+from uasek_vec.storage.soundness import examine, require_sound
+from uasek_vec.storage.tables import Tables
+
+# These tell of work that is unfinished on the disk as it is now, so they do not go back.
+_ABOUT_OTHER_FILES = (STAGED_STATE, STAGED_OVER, UNSCRUBBED)
 
 
 class Backup(BaseModel):
@@ -43,89 +44,77 @@ class Restoration(BaseModel):
     warnings: list[str] = []
 
 
-def back_up(workspace: Workspace, to: str | Path | None, label: str = "backup") -> Backup:
-    if not workspace.db.on_disk:
-        raise NotFoundError(f"There is nothing to back up: {workspace.root} has no memories yet.")
-    usual = connections.backup_path(workspace.db.path, label)
+def back_up(call: Call, to: str | Path | None = None) -> Backup:
+    """Copy the database, even while others write: to `backups/`, or to a new file."""
+    if not call.db.on_disk:
+        raise NotFoundError(f"There is nothing to back up: {call.root} has no memories yet.")
+    usual = connections.backup_path(call.db.path, "backup")
     target = absolute(to) if to else usual
     if target.is_dir() or str(to).endswith(("/", os.sep)):
         target /= usual.name
     if target.exists():
         raise RefusedError(f"{target} exists, and a backup overwrites nothing. Give a new name.")
     # Or a repair would later rely on a copy of the damage.
-    require_sound(workspace.db.path, keywords=False)
+    require_sound(call.db.path, keywords=False)
     with connections.explaining_errors(target):
-        connections.copy_database(workspace.db.connection, target)
+        connections.copy_database(call.db.connection, target)
     return _described(target)
 
 
-def list_backups(workspace: Workspace) -> BackupList:
-    return BackupList(backups=list(map(_described, connections.backups(workspace.db.path))))
+def list_backups(call: Call) -> BackupList:
+    return BackupList(backups=list(map(_described, connections.backups(call.db.path))))
 
 
-def restore(workspace: Workspace, file: Path, progress: OnProgress) -> Restoration:
-    source, database = _find_backup(workspace, file), workspace.db
-    purged, had_store = purged_ids(workspace), database.on_disk
+def restore(call: Call, file: str | Path, *, progress: OnProgress = silent) -> Restoration:
+    """Go back to a backup. What the store holds now is backed up first."""
+    source, path = _find_backup(call, Path(file)), call.db.path
     progress("Checking the backup", 0, None)
-    with draft_store(workspace, workspace.settings) as draft:
-        _load(source, draft)
-        draft.state_file.finish()  # Here, so that an old state is not written over the project's.
-        with draft.db.write():
-            left_out = {version.id for version in erase(draft, sorted(purged))}
-            drop_project_items(draft)
-            draft.db.set_meta(UNSCRUBBED, None)
-        rewrite(draft.db)
-        previous = back_up(workspace, None, "before-restore").path if had_store else None
-        connections.create(database.path)
-        database.close()
-        # One transaction on the live file, so processes that have it open simply follow.
-        draft.db.connection.backup(database.connection)
-    warnings = update_index(workspace, progress)
+    with closing(_sound_copy(source)) as copy:
+        require_sound(path, keywords=False)
+        had_store, backup, previous = call.db.on_disk, Tables(copy), None
+        # One transaction, so that each save and each purge of others is either before or after.
+        with call.db.write():
+            if had_store or call.memories.has_any() or call.candidates.count():
+                previous = connections.backup_path(path, "before-restore")
+                connections.copy_committed(path, previous)
+            with copy.write():
+                left_out = {version.id for version in erase(backup, purged_ids(call))}
+                drop_project_items(backup)
+                for key in _ABOUT_OTHER_FILES:
+                    backup.meta.set(key, call.meta.get(key))
+            replace_rows(call, copy)
+    warnings = call.update_index(progress)
     if left_out:
         warnings.append(f"Purged memories were left out: {len(left_out):,}.")
-    count = workspace.memories.count(Filter(include_archived=True))
     return Restoration(
-        restored_from=str(source), memories=count, previous=previous, warnings=warnings
+        restored_from=str(source),
+        memories=call.memories.count(),
+        previous=previous and str(previous),
+        warnings=warnings,
     )
 
 
-@contextmanager
-def draft_store(workspace: Workspace, settings: Settings) -> Iterator[Workspace]:
-    """An empty store inside this one, on the same disk and as private. It is deleted after."""
-    root = connections.draft_of(workspace.db.path)
-    workspace.folder.parent.mkdir(parents=True, exist_ok=True)
-    workspace.folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
-    try:
-        with closing(Workspace(root, "main", settings)) as draft:
-            draft.folder.mkdir(parents=True)
-            yield draft
-    finally:
-        shutil.rmtree(root, ignore_errors=True)
-
-
-def _find_backup(workspace: Workspace, file: Path) -> Path:
-    for path in (absolute(file), workspace.folder / connections.BACKUPS_FOLDER / file):
-        if path == workspace.db.path:
+def _find_backup(call: Call, file: Path) -> Path:
+    for path in (absolute(file), call.folder / connections.BACKUPS_FOLDER / file):
+        if path == call.db.path:
             raise InvalidInputError(f"{path} is the store itself. Give a backup of it.")
         if path.is_file():
             return path
     raise NotFoundError(f"There is no backup at {file}. See `memory backup --list`.")
 
 
-def _load(source: Path, draft: Workspace) -> None:
-    """Through a copy, so that neither a migration nor SQLite's log files touch the backup."""
-    shutil.copyfile(source, draft.db.path)
-    if connections.log_of(source).exists():  # It was copied by hand from a store in use.
-        shutil.copyfile(connections.log_of(source), connections.log_of(draft.db.path))
+def _sound_copy(source: Path) -> Scratch:
     try:
-        require_sound(draft.db.path)
+        with connections.explaining_errors(source), ExitStack() as on_failure:
+            copy = on_failure.enter_context(closing(Scratch(source, copied=True)))
+            examine(copy)
+            on_failure.pop_all()
     except connections.DamagedError:
         raise InvalidInputError(
             f"{source} is damaged, or is not a backup, so nothing was changed. Choose another; "
             "for an export, use `memory import`."
         ) from None
-    except StorageError as error:
-        raise StorageError(str(error).replace(str(draft.db.path), str(source))) from error
+    return copy
 
 
 def _described(file: Path) -> Backup:

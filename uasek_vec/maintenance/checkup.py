@@ -9,17 +9,20 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec import residence
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.operations import Caller
 from uasek_vec.errors import ModelError, StorageError, UasekError
 from uasek_vec.files import PRIVATE_FILE, explained
 from uasek_vec.inference.prepare import model_status, needed_models
 from uasek_vec.maintenance import compaction
 from uasek_vec.maintenance.recovery import recover
-from uasek_vec.memories.bulk import save_all
+from uasek_vec.memories.bulk import save_many
 from uasek_vec.memories.searching import find_hits
-from uasek_vec.progress import OnProgress
+from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage import connections
-from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.filters import where
+from uasek_vec.storage.meta import UNSCRUBBED
 from uasek_vec.storage.soundness import diagnosing, require_sound
 
 _REPAIR = "Run `memory doctor --repair`."
@@ -41,13 +44,15 @@ class Checkup(BaseModel):
     """What was done, in order."""
 
 
-def check(workspace: Workspace, progress: OnProgress) -> Checkup:
+def check(call: Call, *, progress: OnProgress = silent) -> Checkup:
+    """Check the database, files, models and index, run a search, and read the resident's log."""
     steps: dict[str, Callable[[], str]] = {
-        "database": lambda: _database(workspace),
-        "files": lambda: _files(workspace),
-        "models": lambda: _models(workspace),
-        "index": lambda: _index(workspace, progress),
-        "search": lambda: _search(workspace),
+        "database": lambda: _database(call),
+        "files": lambda: _files(call),
+        "models": lambda: _models(call),
+        "index": lambda: _index(call, progress),
+        "search": lambda: _search(call),
+        "resident": residence.report,
     }
     checks: list[Check] = []
     for name, step in steps.items():
@@ -55,68 +60,69 @@ def check(workspace: Workspace, progress: OnProgress) -> Checkup:
             checks.append(Check(name=name, ok=False, message="Not tried without the database."))
             continue
         try:
-            with explained(f"check the {name}"), diagnosing(workspace.db.path):
+            with explained(f"check the {name}"), diagnosing(call.db.path):
                 checks.append(Check(name=name, ok=True, message=step()))
         except UasekError as error:
             checks.append(Check(name=name, ok=False, message=str(error)))
     return Checkup(ok=all(each.ok for each in checks), checks=checks)
 
 
-def repair(workspace: Workspace, progress: OnProgress) -> Checkup:
+def repair(call: Call, *, progress: OnProgress = silent) -> Checkup:
+    """Fix what can be fixed, say what was done, and check again. Nothing is thrown away."""
     repairs = []
-    if workspace.folder.is_dir():
-        with FileLock(workspace.folder / ".repair.lock", mode=PRIVATE_FILE):
+    if call.folder.is_dir():
+        with FileLock(call.folder / ".repair.lock", mode=PRIVATE_FILE):
             try:
-                require_sound(workspace.db.path)
+                require_sound(call.db.path)
             except connections.DamagedError:
-                repairs += recover(workspace, progress)
-        if not _is_private(workspace):
-            connections.keep_private(workspace.folder)
+                repairs += recover(call, progress)
+        if not _is_private(call):
+            connections.keep_private(call.folder)
             repairs.append("Made the store private to its owner, and ignored by git.")
-        if drafts := compaction.abandoned_drafts(workspace):
+        if drafts := compaction.abandoned_drafts(call):
             compaction.remove_drafts(drafts)
             repairs += [f"Removed the abandoned draft {draft}." for draft in drafts]
-        if workspace.db.meta(compaction.UNSCRUBBED):
-            warnings = compaction.scrub(workspace, progress)
+        if call.meta.get(UNSCRUBBED):
+            warnings = compaction.scrub(call, progress)
             repairs += ["Erased the traces that an interrupted purge had left.", *warnings]
-    return check(workspace, progress).model_copy(update={"repairs": repairs})
+    return check(call, progress=progress).model_copy(update={"repairs": repairs})
 
 
-def _database(workspace: Workspace) -> str:
-    require_sound(workspace.db.path)
-    backups = connections.backups(workspace.db.path)
-    if workspace.db.meta(compaction.UNSCRUBBED):
+def _database(call: Call) -> str:
+    require_sound(call.db.path)
+    backups = connections.backups(call.db.path)
+    if call.meta.get(UNSCRUBBED):
         raise StorageError(f"A purge was interrupted, and has left traces on the disk. {_REPAIR}")
-    if workspace.db.on_disk:
-        count = workspace.memories.count(Filter(include_archived=True))
+    if call.db.on_disk:
+        count = call.memories.count()
         latest = f"Latest backup: {backups[-1].name}." if backups else "No backup yet."
         return f"Sound. Memories checked: {count:,}. {latest}"
     if backups:
         raise StorageError(
-            f"{workspace.db.path} is missing, but it has a backup. "
+            f"{call.db.path} is missing, but it has a backup. "
             f"To go back to it, run `memory backup --restore {backups[-1].name}`."
         )
-    return f"None in {workspace.root} yet. The first save makes it."
+    return f"None in {call.root} yet. The first save makes it."
 
 
-def _files(workspace: Workspace) -> str:
-    if not workspace.db.path.exists():
+def _files(call: Call) -> str:
+    if not call.db.path.exists():
         return "None yet."
-    if not _is_private(workspace):
-        raise StorageError(f"Other users, or git, can see {workspace.folder}. {_REPAIR}")
-    if drafts := compaction.abandoned_drafts(workspace):
+    if not _is_private(call):
+        raise StorageError(f"Other users, or git, can see {call.folder}. {_REPAIR}")
+    if drafts := compaction.abandoned_drafts(call):
         raise StorageError(f"A killed process left drafts, such as {drafts[0]}. {_REPAIR}")
     return "Private to their owner, and ignored by git."
 
 
-def _is_private(workspace: Workspace) -> bool:
-    is_closed = sys.platform == "win32" or not workspace.folder.stat().st_mode & 0o077
-    return is_closed and (workspace.folder / ".gitignore").exists()
+def _is_private(call: Call) -> bool:
+    is_closed = sys.platform == "win32" or not call.folder.stat().st_mode & 0o077
+    return is_closed and (call.folder / ".gitignore").exists()
 
 
-def _models(workspace: Workspace) -> str:
-    models = workspace.models
-    needed = needed_models(workspace.settings.embedder).items()
+def _models(call: Call) -> str:
+    models = call.models
+    needed = needed_models(call.engine.settings.embedder).items()
     if missing := [job for job, spec in needed if not model_status(job, spec, models.folder).ready]:
         raise ModelError(
             f"Not in {models.folder}: {', '.join(missing)}. Run `memory models` to download them."
@@ -127,27 +133,30 @@ def _models(workspace: Workspace) -> str:
     return f"Each one loads and runs, from {models.folder}."
 
 
-def _index(workspace: Workspace, progress: OnProgress) -> str:
-    if not workspace.db.on_disk:
+def _index(call: Call, progress: OnProgress) -> str:
+    if not call.db.on_disk:
         return "None yet."
-    count, place = workspace.index.catch_up(progress), workspace.settings.chroma_url
+    count, place = (
+        call.engine.index.catch_up(call.notify, progress),
+        call.engine.settings.chroma_url,
+    )
     found = f"Up to date{f' on {place}' if place else ''}. Vectors: {count:,}."
-    return " ".join([found, *workspace.take_notices()])
+    return " ".join([found, *call.take_notices()])
 
 
-def _search(workspace: Workspace) -> str:
+def _search(call: Call) -> str:
     """For the newest memory by its own words; if there is none, in a store made for the trial."""
-    if newest := workspace.memories.newest(Filter(), 1):
+    if newest := call.memories.latest(where(), 1):
         query = newest[0].content.strip()[:_PROBE_CHARACTERS]
-        hits = find_hits(workspace, query, _PROBE_HITS, Filter(), fast=False)
+        hits = find_hits(call, query, _PROBE_HITS, where(), fast=False)
         if not any(query in hit.memory.content for hit in hits):
             raise StorageError(
                 f"A search for the words of {newest[0].id} did not find it. Run `memory reindex`."
             )
-        return " ".join(["Finds a memory by its words.", *workspace.take_notices()])
+        return " ".join(["Finds a memory by its words.", *call.take_notices()])
     with tempfile.TemporaryDirectory() as root:
-        settings = workspace.settings._replace(chroma_url=None)
-        with closing(Workspace(Path(root), "main", settings)) as trial:
-            if warnings := save_all(trial, [{"content": _PROBE}]).warnings:
+        settings = call.engine.settings._replace(chroma_url=None)
+        with closing(Caller(Path(root), "main", settings)) as caller, caller.call() as trial:
+            if warnings := save_many(trial, [{"content": _PROBE}]).warnings:
                 raise StorageError(warnings[0])
             return f"{_search(trial)} That was in a temporary store, as this one is empty."

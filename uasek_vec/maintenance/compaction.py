@@ -8,20 +8,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from uasek_vec.config import STATE_FILE
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import StorageError
-from uasek_vec.memories.bulk import update_index
-from uasek_vec.memories.stats import folder_bytes
-from uasek_vec.progress import OnProgress
-from uasek_vec.storage.database import Database
+from uasek_vec.files import DRAFTS, folder_bytes
+from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage.index import BATCH
-
-UNSCRUBBED = "unscrubbed"
-"""A meta key, set from a purge's commit until no trace of what it deleted is left."""
-DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp*"
+from uasek_vec.storage.meta import UNSCRUBBED
+from uasek_vec.storage.rewriting import rewrite
 
 _ABANDONED_SECONDS = 600
-_READERS_SECONDS = 20
 
 
 class Compaction(BaseModel):
@@ -30,67 +25,47 @@ class Compaction(BaseModel):
     warnings: list[str] = []
 
 
-def compact(workspace: Workspace, progress: OnProgress) -> Compaction:
-    before = folder_bytes(workspace.folder)
-    remove_drafts(abandoned_drafts(workspace))
-    warnings = scrub(workspace, progress, reindex_over=0) if workspace.db.on_disk else []
-    after = folder_bytes(workspace.folder)
+def compact(call: Call, *, progress: OnProgress = silent) -> Compaction:
+    """Give unused disk space back. No memory or version is removed."""
+    before = folder_bytes(call.folder)
+    remove_drafts(abandoned_drafts(call))
+    warnings = scrub(call, progress, reindex_over=0) if call.db.on_disk else []
+    after = folder_bytes(call.folder)
     return Compaction(bytes_before=before, bytes_after=after, warnings=warnings)
 
 
-def scrub(workspace: Workspace, progress: OnProgress, reindex_over: int = BATCH) -> list[str]:
+def scrub(call: Call, progress: OnProgress, reindex_over: int = BATCH) -> list[str]:
     """Leave nothing that was deleted in the database, its log or the index. Returns warnings.
 
     With up to `reindex_over` passages, building the index again is left to the next search.
     """
-    database = workspace.db
     progress("Rewriting the database", 0, None)
-    purge_under_way = database.meta(UNSCRUBBED)
-    rewrite(database)
+    purge_under_way = call.meta.get(UNSCRUBBED)
+    rewrite(call)
     try:
-        workspace.index.discard()
+        call.engine.index.discard()
     except StorageError as error:
         warnings = [f"{error} It may hold old vectors until it is next used."]
     else:
-        is_large = workspace.passages.count() > reindex_over
-        warnings = update_index(workspace, progress) if is_large else []
+        is_large = call.passages.count() > reindex_over
+        warnings = call.update_index(progress) if is_large else []
     if purge_under_way:
-        with database.write():
-            if database.meta(UNSCRUBBED) == purge_under_way:
-                database.set_meta(UNSCRUBBED, None)
+        with call.db.write():
+            if call.meta.get(UNSCRUBBED) == purge_under_way:
+                call.meta.set(UNSCRUBBED, None)
     return warnings
 
 
-def rewrite(database: Database) -> None:
-    with database.write():
-        # Deleted terms stay in the keyword segments until those are merged.
-        database.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
-        database.execute("DELETE FROM changes WHERE memory NOT IN (SELECT seq FROM memories)")
-        database.start_epoch()
-    # Even `secure_delete` misses the copies that a row leaves as it moves between pages.
-    database.execute("VACUUM")
-    deadline = time.monotonic() + _READERS_SECONDS
-    # In short turns: each keeps writers waiting, and fails at once during another checkpoint.
-    with database.waiting(0.5):
-        while database.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    "Another process is in the middle of a long read, so the database's log "
-                    "could not be emptied. Run `memory compact` when it is done."
-                )
-            time.sleep(0.05)
-
-
-def written_folders(workspace: Workspace) -> list[Path]:
+def written_folders(call: Call) -> list[Path]:
     """The store, and where the project's context is exported."""
-    root = workspace.root
-    return [workspace.folder, root / STATE_FILE.parent, root / "ai" / "handoff"]
+    root = call.root
+    return [call.folder, root / STATE_FILE.parent, root / "ai" / "handoff"]
 
 
-def abandoned_drafts(workspace: Workspace) -> list[Path]:
+def abandoned_drafts(call: Call) -> list[Path]:
     """Files and folders that were being written aside when their process was killed."""
     found = []
-    for draft in (each for folder in written_folders(workspace) for each in folder.rglob(DRAFTS)):
+    for draft in (each for folder in written_folders(call) for each in folder.rglob(DRAFTS)):
         with suppress(FileNotFoundError):  # It has just been finished.
             last_written = max(each.stat().st_mtime for each in [draft, *draft.rglob("*")])
             if abs(time.time() - last_written) > _ABANDONED_SECONDS:

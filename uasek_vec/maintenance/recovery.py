@@ -2,83 +2,79 @@
 
 import io
 import shutil
-import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import ModelError, StorageError
-from uasek_vec.files import replacing, sync_folder
-from uasek_vec.maintenance.backups import draft_store
+from uasek_vec.files import draft_of, replacing, sync_folder
 from uasek_vec.maintenance.purging import purged_from_backups
-from uasek_vec.maintenance.remains import RECORDS, Remains
-from uasek_vec.memories.bulk import new_batch
 from uasek_vec.progress import OnProgress
 from uasek_vec.storage import connections
-from uasek_vec.storage.database import Database
-from uasek_vec.storage.salvage import Pages
+from uasek_vec.storage.database import Scratch
+from uasek_vec.storage.jobs import Job
+from uasek_vec.storage.pages import Pages
+from uasek_vec.storage.salvage import RECORDS, Salvage, hold_writers_and_count
 
 
-def recover(workspace: Workspace, progress: OnProgress) -> list[str]:
+class _Reading(NamedTuple):
+    salvage: Salvage
+    account: list[str]
+    file: BinaryIO
+    log: BinaryIO
+    logged: int
+    """The size of the log at the time."""
+
+
+def recover(call: Call, progress: OnProgress) -> list[str]:
     """Returns what was done. Until the very end, the damaged file is only read."""
-    database = workspace.db
-    workspace.close()
-    with ExitStack() as held, closing(Remains()) as remains:
-        held.callback(workspace.close)
-        expected = _hold_writers_and_count(database)
-        # Kept open throughout: closing any handle on the file would drop SQLite's locks on it.
-        file, log = _open_with_log(database.path, held)
-        logged = log.seek(0, io.SEEK_END)
-        progress("Reading the damaged database", 0, None)
-        remains.add(Pages(file, log))
-        remains.note_purged(purged_from_backups(workspace))
-        salvaged = remains.counts()
-        backup = next(reversed(connections.backups(database.path)), None)
-        if backup:
-            incomplete = {table for table in RECORDS if salvaged[table] != expected.get(table)}
-            remains.add(Pages(*_open_with_log(backup, held)), only=incomplete)
+    path = call.db.path
+    call.engine.close()
+    with ExitStack() as held:
+        blank = held.enter_context(closing(Scratch(path, copied=False)))
+        draft = held.enter_context(closing(Call(call.engine, "main", blank)))
+        # Embedding takes nearly all the time, so it follows a first reading, with the lock let go.
+        with ExitStack() as locked:
+            first = _read(call, locked, held, progress)
+        changed_model = _choose_model(draft, first.salvage)
+        prepare(draft, first.salvage.memories(), progress, first.salvage.counts()["memories"])
 
-        model, changed = _usable_model(workspace, remains.embedder())
-        with draft_store(workspace, workspace.settings._replace(embedder=model)) as draft:
-            _fill(draft, remains, progress)
-            draft.close()
-            aside = _keep_aside(database.path, file, log)
-            if log.seek(0, io.SEEK_END) != logged:
-                raise StorageError("Another process wrote during the repair. Run it again.")
-            if sys.platform == "win32":  # It cannot replace a file that is open.
-                held.close()
-            connections.remove_log(database.path)
-            draft.db.path.replace(database.path)
-            sync_folder(workspace.folder)
-        return [
-            f"Kept the damaged database as {aside}.",
-            *_account(expected, salvaged, remains.counts(), backup),
-            *changed,
-        ]
+        locked = held.enter_context(ExitStack())
+        reading = _read(call, locked, held, progress)
+        _fill(draft, reading.salvage)
+        aside = _keep_aside(path, reading.file, reading.log)
+        repaired = draft_of(path)
+        held.callback(repaired.unlink, missing_ok=True)
+        connections.copy_database(blank.connection, repaired)
+        if reading.log.seek(0, io.SEEK_END) != reading.logged:
+            raise StorageError("Another process wrote during the repair. Run it again.")
+        if sys.platform == "win32":  # It cannot replace a file that is open.
+            locked.close()
+        connections.remove_log(path)
+        repaired.replace(path)
+        sync_folder(call.folder)
+        return [f"Kept the damaged database as {aside}.", *reading.account, *changed_model]
 
 
-def _hold_writers_and_count(database: Database) -> dict[str, int]:
-    """How many rows each table should have, as far as SQLite can still tell."""
-    counts = {}
-    with _despite_damage():
-        database.execute("BEGIN IMMEDIATE")
-        for table in RECORDS:
-            with _despite_damage():
-                counts[table] = database.value(f"SELECT count(*) FROM {table}")
-    return counts
-
-
-@contextmanager
-def _despite_damage() -> Iterator[None]:
-    try:
-        with suppress(connections.DamagedError, UnicodeDecodeError):
-            yield
-    except sqlite3.DatabaseError as error:
-        if connections.primary_code(error) in connections.CANNOT_WRITE_NOW:
-            raise
+def _read(call: Call, locked: ExitStack, held: ExitStack, progress: OnProgress) -> _Reading:
+    """Writers wait until `locked` closes. The salvage lasts until `held` does."""
+    progress("Reading the damaged database", 0, None)
+    locked.callback(call.db.close)
+    expected = hold_writers_and_count(call.db)
+    # Kept open throughout: closing any handle on the file would drop SQLite's locks on it.
+    file, log = _open_with_log(call.db.path, locked)
+    logged, salvage = log.seek(0, io.SEEK_END), held.enter_context(closing(Salvage()))
+    salvage.add(Pages(file, log))
+    salvage.note_purged(purged_from_backups(call))
+    salvaged = salvage.counts()
+    if backup := next(reversed(connections.backups(call.db.path)), None):
+        incomplete = {table for table in RECORDS if salvaged[table] != expected.get(table)}
+        salvage.add(Pages(*_open_with_log(backup, locked)), only=incomplete)
+    account = _account(expected, salvaged, salvage.counts(), backup)
+    return _Reading(salvage, account, file, log, logged)
 
 
 def _open_with_log(path: Path, held: ExitStack) -> list[BinaryIO]:
@@ -88,25 +84,25 @@ def _open_with_log(path: Path, held: ExitStack) -> list[BinaryIO]:
     ]
 
 
-def _usable_model(workspace: Workspace, own: str | None) -> tuple[str | None, list[str]]:
+def _choose_model(draft: Call, salvage: Salvage) -> list[str]:
     """The store's own, unless it is missing, as it is when the damage has changed its name."""
+    own = salvage.embedder()
     try:
-        workspace.models.embedder_named(own)
+        draft.prepared_by = draft.models.embedder_named(own)
     except ModelError:
-        change = f"Its model, {own}, is not here, so the default was used. See `memory reindex`."
-        return None, [change]
-    return own, []
+        draft.prepared_by = draft.models.embedder if any(salvage.memories()) else None
+        return [f"Its model, {own}, is not here, so the default was used. See `memory reindex`."]
+    return []
 
 
-def _fill(draft: Workspace, remains: Remains, progress: OnProgress) -> None:
+def _fill(draft: Call, salvage: Salvage) -> None:
     """Vectors have no checksum, so none of the old ones is trusted."""
-    with new_batch(draft) as batch:
-        batch.add(remains.memories(), progress)
-        if batch.result.added:
-            batch.embed(draft.embedder(), progress)
-        with draft.db.write():
-            batch.write(progress)
-            remains.copy_the_rest(draft.db)
+    prepare(draft, salvage.memories())  # Only what was saved since the first reading.
+    with draft.db.write():
+        for memory in salvage.memories():
+            put(draft, memory)
+        salvage.copy_the_rest(draft)
+        draft.jobs.add(Job(0, draft.memories.last_seq()))
 
 
 def _keep_aside(path: Path, file: BinaryIO, log: BinaryIO) -> Path:

@@ -1,57 +1,54 @@
 """Embedding every memory again, with the same model or another."""
 
-import pickle
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterator
 
-from uasek_vec.engine.workspace import Workspace
-from uasek_vec.engine.writing import make_passages
+from uasek_vec.config import model_name
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import is_prepared, prepare, put_passages
+from uasek_vec.inference import prepare as models
 from uasek_vec.inference.manifest import embedder_spec
-from uasek_vec.inference.prepare import prepare
-from uasek_vec.memories.bulk import update_index
 from uasek_vec.memories.project_items import drop_project_items
-from uasek_vec.progress import OnProgress
+from uasek_vec.progress import OnProgress, silent
+from uasek_vec.records import Label, Memory
 from uasek_vec.results import ReindexResult
+from uasek_vec.storage.meta import EMBEDDER, FINGERPRINT
 
-_BATCH = 256
+_BATCH = 64
 
 
-def reindex(workspace: Workspace, model: str | None, progress: OnProgress) -> ReindexResult:
-    """The store stays usable meanwhile, and changes over in one transaction."""
-    database = workspace.db
-    name = model or workspace.settings.embedder or database.meta("embedder")
-    prepare(embedder_spec(name), Path(workspace.settings.models), progress=progress)
-    embedder = workspace.models.embedder_named(name)
+def reindex(
+    call: Call, model: Label | None = None, *, progress: OnProgress = silent
+) -> ReindexResult:
+    """Embed everything again: with `model`, by name or folder, which the store then keeps.
 
-    with closing(sqlite3.connect("")) as spool:
-        spool.execute("CREATE TABLE embedded (memory INTEGER PRIMARY KEY, passages)")
+    The store stays usable meanwhile, and changes over in one transaction.
+    """
+    name = model_name(model) if model else call.engine.settings.embedder or call.meta.get(EMBEDDER)
+    models.prepare(embedder_spec(name), call.models.folder, progress=progress)
+    embedder = call.prepared_by = call.models.embedder_named(name)
+    revision, waiting = call.memories.revision(), call.memories.column("seq")
+    while True:
+        prepare(
+            call, (each for _, each in _read(call, waiting)), progress, len(waiting), afresh=True
+        )
+        with call.db.write():
+            changed = _read(call, call.memories.changed_since(revision))
+            waiting = [seq for seq, memory in changed if not is_prepared(call, memory)]
+            revision = call.memories.revision()
+            if waiting:  # Others wrote meanwhile. They are not kept waiting for the model.
+                continue
+            drop_project_items(call)
+            call.passages.clear()
+            call.meta.set(FINGERPRINT, None)
+            call.claim_for(embedder)
+            seqs = call.memories.column("seq")
+            for seq, memory in _read(call, seqs):
+                put_passages(call, seq, memory)
+        warnings = call.update_index(progress)
+        return ReindexResult(embedder=embedder.card.name, memories=len(seqs), warnings=warnings)
 
-        def embed_changed_since(revision: int) -> int:
-            sql = "SELECT memory, revision FROM changes WHERE revision > ? ORDER BY revision"
-            changes = database.execute(sql, [revision]).fetchall()
-            for start in range(0, len(changes), _BATCH):
-                progress("Embedding", start, len(changes))
-                memories = workspace.memories.by_seq(
-                    [seq for seq, _ in changes[start : start + _BATCH]]
-                )
-                passages = map(pickle.dumps, make_passages(list(memories.values()), embedder))
-                rows = zip(memories, passages, strict=True)
-                spool.executemany("INSERT OR REPLACE INTO embedded VALUES (?, ?)", rows)
-            return int(changes[-1][1]) if changes else revision
 
-        reached = embed_changed_since(0)
-        with database.write():
-            drop_project_items(workspace)
-            embed_changed_since(reached)
-            workspace.passages.clear()
-            database.set_meta("embedder", None)
-            database.set_meta("embedder_fingerprint", None)
-            workspace.claim_for(embedder)
-            count = 0
-            for seq, passages in spool.execute("SELECT * FROM embedded ORDER BY memory"):
-                if database.value("SELECT 1 FROM memories WHERE seq = ?", [seq]):
-                    workspace.passages.add(seq, pickle.loads(passages))
-                    count += 1
-    warnings = update_index(workspace, progress)
-    return ReindexResult(embedder=embedder.card.name, memories=count, warnings=warnings)
+def _read(call: Call, seqs: list[int]) -> Iterator[tuple[int, Memory]]:
+    for start in range(0, len(seqs), _BATCH):
+        found = call.memories.by_seq(seqs[start : start + _BATCH])
+        yield from ((seq, found[seq]) for seq in sorted(found) if found[seq].kind == "memory")

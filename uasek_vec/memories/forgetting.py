@@ -1,18 +1,51 @@
-"""Archiving by a query, which must leave no doubt about what is meant."""
+"""Archiving a memory, and bringing it back. A query must leave no doubt about what is meant."""
 
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import archive, unarchive
+from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.searching import find_hits
-from uasek_vec.records import Memory
-from uasek_vec.storage.memories import Filter
+from uasek_vec.records import Label, Memory, Query, Reason
+from uasek_vec.results import ForgetResult, SaveResult
+from uasek_vec.storage.filters import where
 
 _CONSIDERED = 5
 _SURE_RELEVANCE = 0.6
 _CLEAR_LEAD = 0.25
 
 
-def meant_by(workspace: Workspace, query: str) -> tuple[Memory | None, list[Memory]]:
+def forget(
+    call: Call,
+    id: Label | None = None,
+    *,
+    query: Query | None = None,
+    reason: Reason | None = None,
+    replaced_by: Label | None = None,
+) -> ForgetResult:
+    """Archive a memory: by `id`, or by a `query` that means only one. Nothing is deleted."""
+    if id is not None and query is None:
+        memory = call.memories.find_to_change(id)
+    elif query is not None and id is None:
+        meant, candidates = _meant_by(call, query)
+        if meant is None:
+            return ForgetResult(candidates=candidates)
+        memory = meant
+    else:
+        raise InvalidInputError("Say what to forget: give either an id or a query.")
+    with call.db.write():
+        return ForgetResult(archived=[archive(call, memory.id, reason, replaced_by)])
+
+
+def restore(call: Call, id: Label) -> SaveResult:
+    """Bring an archived memory back into search."""
+    before = call.memories.find_to_change(id)
+    changes = [] if before.is_active else ["archived_at"]
+    with call.db.write():
+        return SaveResult(memory=unarchive(call, before.id), created=False, changes=changes)
+
+
+def _meant_by(call: Call, query: str) -> tuple[Memory | None, list[Memory]]:
     """The one memory that `query` clearly means; or None, and those that it might."""
-    found = find_hits(workspace, query, _CONSIDERED, Filter(), fast=False)
+    found = find_hits(call, query, _CONSIDERED, where(), fast=False)
     hits = sorted((h for h in found if h.memory.kind == "memory"), key=lambda h: -h.relevance)
     quoted = [
         hit.memory

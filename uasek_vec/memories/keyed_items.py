@@ -5,18 +5,18 @@ So it is listed, exported and versioned like any other memory.
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 from uasek_vec import limits, times
-from uasek_vec.engine.workspace import Workspace
-from uasek_vec.engine.writing import archive, make_passages
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import archive, prepare, put
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.searching import count_as_used, find_hits
 from uasek_vec.records import Memory, content_hash, derive_title, new_memory
-from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.filters import where
 
 Namespace = tuple[str, ...]
 Value = dict[str, Any]
@@ -27,9 +27,7 @@ _SOURCE = "langgraph"
 _INDEXED_TAG = "langgraph:indexed"
 _BREAK = "\n\n"
 # An id is `lg-`, a digest of the namespace and a digest of the key.
-_NAMESPACE_OF_ID = "substr(id, 1, 19)"
-_ITEMS = """memories WHERE seq IN (SELECT memory FROM tags WHERE tag = ?)
-            AND archived_at IS NULL AND substr(id, 1, 3) = 'lg-'"""
+_NAMESPACE_OF_ID = slice(19)
 
 
 class KeyedItem(NamedTuple):
@@ -51,89 +49,77 @@ class Change(NamedTuple):
 
 
 class KeyedItems:
-    """Use it inside `Workspace.using`."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, call: Call) -> None:
+        self._call = call
 
     def get(self, namespace: Namespace, key: str) -> KeyedItem | None:
-        memory = self._workspace.memories.get(_id_of(namespace, key))
+        memory = self._call.memories.get(_id_of(namespace, key))
         return _item_in(memory) if memory and memory.is_active else None
 
     def namespaces(self) -> list[Namespace]:
-        sql = f"SELECT id, content FROM {_ITEMS} GROUP BY {_NAMESPACE_OF_ID}"
-        return sorted(_parse(*row)[0] for row in self._workspace.db.execute(sql, [_tag_of(())]))
+        with self._call.db.read():
+            one_of_each = {each[_NAMESPACE_OF_ID]: each for each in self._ids(())}
+            return sorted(self._load(each).namespace for each in one_of_each.values())
 
     def first(self, prefix: Namespace, wanted: Wanted, count: int) -> list[KeyedItem]:
         """Namespace by namespace, in the order that they and their items were created."""
-        with self._workspace.db.read():
-            return self._load(list(islice(self._matching(prefix, wanted), count)))
+        with self._call.db.read():
+            return list(islice(self._passing(self._ids(prefix), wanted), count))
 
     def nearest(
         self, prefix: Namespace, wanted: Wanted, query: str, page: slice
     ) -> list[KeyedItem]:
         """A page of the best, and after them those that have no text to be found by."""
-        count, among = page.stop, Filter(tags=(_tag_of(prefix), _INDEXED_TAG))
+        count, among = page.stop, where(tag=[_tag_of(prefix), _INDEXED_TAG])
         limit = count if wanted is None else 4 * count
         while True:  # The ranking cannot see values, so ask for more until enough of them pass.
-            found = find_hits(self._workspace, query, limit, among, fast=False)
+            found = find_hits(self._call, query, limit, among, fast=False)
             hits = [hit for hit in found if wanted is None or wanted(_item_in(hit.memory).value)]
             if len(hits) >= count or len(found) < limit:
                 break
             limit *= 16
         items = [_item_in(hit.memory)._replace(score=hit.score) for hit in hits[:count]]
         if len(items) < count:
-            with self._workspace.db.read():
-                unranked = self._matching(prefix, wanted, only_unindexed=True)
-                items += self._load(list(islice(unranked, count - len(items))))
-        count_as_used(self._workspace, hits[page])
+            with self._call.db.read():
+                ranked = set(self._call.memories.column("id", among))
+                unranked = (each for each in self._ids(prefix) if each not in ranked)
+                items += islice(self._passing(unranked, wanted), count - len(items))
+        count_as_used(self._call, hits[page])
         return items[page]
 
     def apply(self, changes: Sequence[Change]) -> None:
         """All or none. What an item was stays in its memory's history."""
-        workspace, table = self._workspace, self._workspace.memories
+        call, table = self._call, self._call.memories
         puts = [change for change in changes if change.value is not None]
         if not puts and not any(self.get(change.namespace, change.key) for change in changes):
             return
         memories = list(map(_memory_of, puts))
-        embedder = workspace.embedder() if puts else None
-        passages = make_passages(list(map(_searchable, memories)), embedder) if embedder else []
-        prepared = zip(memories, passages, strict=True)
-        with workspace.db.write():
-            if embedder:
-                workspace.claim_for(embedder)
+        prepare(call, map(_searchable, memories))
+        prepared = iter(memories)
+        with call.db.write():
             for change in changes:
                 stored = table.get(_id_of(change.namespace, change.key))
-                if change.value is None:
-                    if stored:
-                        archive(workspace, stored.id, "Deleted through LangGraph.")
-                    continue
-                memory, made = next(prepared)
-                if stored is None:
-                    workspace.passages.add(table.insert(memory), made)
-                else:
-                    workspace.passages.replace(table.update(_replacement(stored, memory)), made)
+                if change.value is not None:
+                    new = next(prepared)
+                    put(call, _replacement(stored, new), found_as=_searchable(new))
+                elif stored:
+                    archive(call, stored.id, "Deleted through LangGraph.")
 
-    def _matching(
-        self,
-        prefix: Namespace,
-        wanted: Wanted,
-        *,
-        only_unindexed: bool = False,
-    ) -> Iterator[int]:
-        """Row numbers. Values are read only as far as they are needed."""
-        db = self._workspace.db
-        sql = f"""SELECT seq FROM {_ITEMS} AND seq NOT IN (SELECT memory FROM tags WHERE tag = ?)
-                  ORDER BY min(seq) OVER (PARTITION BY {_NAMESPACE_OF_ID}), created_at, seq"""
-        excluded = _INDEXED_TAG if only_unindexed else None
-        for (seq,) in db.execute(sql, [_tag_of(prefix), excluded]).fetchall():
-            row = db.execute("SELECT id, content FROM memories WHERE seq = ?", [seq]).fetchone()
-            if wanted is None or wanted(_parse(*row)[2]):
-                yield seq
+    def _ids(self, prefix: Namespace) -> list[str]:
+        """In the order that `first` gives."""
+        table, among = self._call.memories, where(tag=[_tag_of(prefix)])
+        rows = zip(table.column("id", among), table.column("created_at", among), strict=True)
+        created = {each: moment for each, moment in rows if each.startswith("lg-")}
+        namespaces = dict.fromkeys(each[_NAMESPACE_OF_ID] for each in created)
+        places = {namespace: place for place, namespace in enumerate(namespaces)}
+        return sorted(created, key=lambda each: (places[each[_NAMESPACE_OF_ID]], created[each]))
 
-    def _load(self, seqs: list[int]) -> list[KeyedItem]:
-        memories = self._workspace.memories.by_seq(seqs)
-        return [_item_in(memories[seq]) for seq in seqs]
+    def _passing(self, ids: Iterable[str], wanted: Wanted) -> Iterator[KeyedItem]:
+        """Values are read only as far as they are needed."""
+        return (item for item in map(self._load, ids) if wanted is None or wanted(item.value))
+
+    def _load(self, memory_id: str) -> KeyedItem:
+        return _item_in(self._call.memories.find(memory_id))
 
 
 def _digest(value: object) -> str:
@@ -171,22 +157,19 @@ def _searchable(memory: Memory) -> Memory:
     return memory.model_copy(update={"content": text, "title": derive_title(text), "tags": []})
 
 
-def _replacement(stored: Memory, new: Memory) -> Memory:
-    if not stored.is_active:
+def _replacement(stored: Memory | None, new: Memory) -> Memory:
+    if stored is None or not stored.is_active:
         return new
     return stored.changed(content=new.content, tags=new.tags, last_accessed_at=times.now())
 
 
 def _item_in(memory: Memory) -> KeyedItem:
-    return KeyedItem(*_parse(memory.id, memory.content), memory.created_at, memory.updated_at)
-
-
-def _parse(memory_id: str, content: str) -> tuple[Namespace, str, Value]:
     try:
-        item = json.loads(content.rstrip().rpartition("\n")[2])
-        return tuple(item["namespace"]), item["key"], dict(item["value"])
+        item = json.loads(memory.content.rstrip().rpartition("\n")[2])
+        fields = tuple(item["namespace"]), item["key"], dict(item["value"])
+        return KeyedItem(*fields, memory.created_at, memory.updated_at)
     except (ValueError, LookupError, TypeError):
         raise InvalidInputError(
-            f"The memory {memory_id} has been edited, and no longer ends in its item's JSON. "
-            f"Put that line back from `memory history {memory_id}`, or `memory forget` it."
+            f"The memory {memory.id} has been edited, and no longer ends in its item's JSON. "
+            f"Put that line back from `memory history {memory.id}`, or `memory forget` it."
         ) from None

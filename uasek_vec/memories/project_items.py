@@ -1,45 +1,46 @@
 """Keeping the project's decisions, tasks and the like searchable, as `state.json` changes."""
 
-from uasek_vec.engine.workspace import Workspace
-from uasek_vec.engine.writing import Prepared
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import InvalidInputError, StorageError
+from uasek_vec.storage.meta import STATE_SIGNATURE
+from uasek_vec.storage.tables import Tables
 
-_SIGNATURE = "state_signature"
 
-
-def follow_project_state(workspace: Workspace) -> None:
+def follow_project_state(call: Call) -> None:
     """Bring the items into line with the file. If that fails, say so and search what there is."""
     try:
-        workspace.state_file.finish()
-        signature = workspace.state_file.signature()
-        if signature != workspace.db.meta(_SIGNATURE):
-            _copy_items(workspace, signature)
+        call.state_file.finish()
+        signature = call.state_file.signature()
+        if signature != call.meta.get(STATE_SIGNATURE):
+            _copy_items(call, signature)
     except (InvalidInputError, StorageError) as error:
-        workspace.notify(f"Hits from the project's state may be out of date. {error}")
+        call.notify(f"Hits from the project's state may be out of date. {error}")
 
 
-def drop_project_items(workspace: Workspace) -> None:
+def drop_project_items(tables: Tables) -> None:
     """Inside a write transaction. The next search copies them from the file again."""
-    workspace.memories.delete([item.id for item in workspace.memories.project_items()])
-    workspace.db.set_meta(_SIGNATURE, None)
+    tables.memories.delete([item.id for item in tables.memories.project_items()])
+    tables.meta.set(STATE_SIGNATURE, None)
 
 
-def _copy_items(workspace: Workspace, signature: str | None) -> None:
-    wanted = {item.id: item for item in workspace.state_file.searchable_items()}
+def _copy_items(call: Call, signature: str | None) -> None:
+    wanted = {item.id: item for item in call.state_file.searchable_items()}
     unchanged = {
         item.id
-        for item in workspace.memories.project_items()
+        for item in call.memories.project_items()
         if item.id in wanted and item.content == wanted[item.id].content
     }
-    fresh = [Prepared(workspace, item) for item in wanted.values() if item.id not in unchanged]
+    fresh = [item for item in wanted.values() if item.id not in unchanged]
+    prepare(call, fresh)
 
     def replace_changed() -> None:
-        stored = workspace.memories.project_items()
-        workspace.memories.delete([item.id for item in stored if item.id not in unchanged])
-        for prepared in fresh:
-            if workspace.memories.get(prepared.memory.id) is None:
-                prepared.insert()
-        workspace.db.set_meta(_SIGNATURE, signature)
+        stored = call.memories.project_items()
+        call.memories.delete([item.id for item in stored if item.id not in unchanged])
+        for item in fresh:
+            if call.memories.get(item.id) is None:
+                put(call, item)
+        call.meta.set(STATE_SIGNATURE, signature)
 
-    if not workspace.db.try_write(replace_changed):
+    if not call.db.try_write(replace_changed):
         raise StorageError("The store is busy or read-only.")

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from uasek_vec import times
 from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER, STATE_FILE, absolute
-from uasek_vec.engine.workspace import Operations, Workspace, operation
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import NotFoundError, RefusedError, UasekError
 from uasek_vec.files import PRIVATE_FOLDER, replacing, write_text
 from uasek_vec.project import documents
@@ -30,7 +30,7 @@ from uasek_vec.project.state import (
 from uasek_vec.records import Label
 from uasek_vec.storage import connections
 from uasek_vec.storage.database import Database
-from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.meta import MetaTable
 from uasek_vec.text.redaction import redact, redact_json
 
 _SHARED = STATE_FILE.with_name("checkpoints")
@@ -82,15 +82,14 @@ class Restored(BaseModel):
     warnings: list[str]
 
 
-def take_checkpoint(workspace: Workspace, state: ProjectState, label: str) -> Checkpoint:
+def take_checkpoint(call: Call, state: ProjectState, label: str) -> Checkpoint:
     """The caller holds the write lock, and has written nothing yet."""
-    root, now = workspace.root, times.now()
+    root, now = call.root, times.now()
     shared = documents.inside(root, _SHARED)
     draft = root / _PRIVATE / ".draft"
     shutil.rmtree(draft, ignore_errors=True)  # Left by a kill.
     draft.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
-    with closing(connections.open_file(workspace.db.path)) as reader:
-        connections.copy_database(reader, draft / DATABASE_FILE)
+    connections.copy_committed(call.db.path, draft / DATABASE_FILE)
     write_text(draft / STATE_FILE.name, state_text(state), private=True)
     if (root / PROVIDERS_FILE).is_file():
         _copy(root / PROVIDERS_FILE, draft / PROVIDERS_FILE.name, private=True)
@@ -101,7 +100,7 @@ def take_checkpoint(workspace: Workspace, state: ProjectState, label: str) -> Ch
         created_at=now.isoformat(timespec="seconds"),
         project=redacted["project"]["name"],
         tasks=len(state.tasks),
-        memories=workspace.memories.count(Filter(include_archived=True)),
+        memories=call.memories.count(),
         state_sha256=documents.digest(redacted),
         private_files={path.name: _sha256(path) for path in sorted(draft.iterdir())},
     )
@@ -112,100 +111,99 @@ def take_checkpoint(workspace: Workspace, state: ProjectState, label: str) -> Ch
     return checkpoint
 
 
-class Checkpoints(Operations):
-    """`ProjectContext.checkpoints`."""
+def create(call: Call, label: Label | None = None) -> Checkpoint:
+    with changing_state(call) as state:
+        checkpoint = take_checkpoint(call, state, label or "")
+        state.validated_checkpoint = checkpoint.id
+        state.record(f"checkpoint {checkpoint.id} created")
+    return checkpoint
 
-    @operation(writes=True)
-    def create(self, label: Label | None = None) -> Checkpoint:
-        with changing_state(self._workspace) as state:
-            checkpoint = take_checkpoint(self._workspace, state, label or "")
-            state.validated_checkpoint = checkpoint.id
-            state.record(f"checkpoint {checkpoint.id} created")
-        return checkpoint
 
-    @operation(writes=False)
-    def list(self) -> CheckpointList:
-        load_state(self._workspace)
-        found = CheckpointList()
-        for folder in sorted((self._workspace.root / _SHARED).glob("CP-*")):
-            try:
-                found.checkpoints.append(self._manifest(folder.name))
-            except UasekError as error:
-                found.warnings.append(f"{folder.name} is incomplete, or not ours. {error}")
-        return found
-
-    @operation(writes=False)
-    def show(self, id: Label) -> CheckpointDetails:
-        checkpoint = self._manifest(id)
-        path = self._workspace.root / _SHARED / id / STATE_FILE.name
-        state = parse_state(documents.decode(documents.read_bytes(path), path), path)
-        return CheckpointDetails(**checkpoint.model_dump(), state=state)
-
-    @operation(writes=False)
-    def verify(self, id: Label) -> Verification:
-        """Compare every file with its digest."""
-        problems = [*self._damage(id), *self._absence(id)]
-        return Verification(id=id, valid=not problems, problems=problems)
-
-    @operation(writes=True)
-    def restore(self, id: Label, destination: Path) -> Restored:
-        """Make `destination`, a new or empty folder, a project as this one then was."""
-        if problems := self._damage(id):
-            raise RefusedError(f"{id} is damaged, so nothing was restored. {' '.join(problems)}")
-        root, target, checkpoint = self._workspace.root, absolute(destination), self._manifest(id)
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise RefusedError(
-                f"{target} is not empty, and a restore overwrites nothing. Give a new folder."
-            )
-        if warnings := [*self._absence(id)]:
-            write_text(target / STATE_FILE, state_text(self.show(id).state))
-        else:
-            _restore_files(root / _PRIVATE / id, checkpoint, target)
-        return Restored(
-            id=id,
-            destination=str(target),
-            tasks=checkpoint.tasks,
-            memories=0 if warnings else checkpoint.memories,
-            warnings=warnings,
-        )
-
-    def _manifest(self, checkpoint_id: str) -> Checkpoint:
-        folder = self._workspace.root / _SHARED / checkpoint_id
-        if not _ID.fullmatch(checkpoint_id) or not folder.exists():
-            raise NotFoundError(
-                f"No checkpoint has the id {checkpoint_id!r}. `uasek-vec checkpoint list` has them."
-            )
-        path = folder / _MANIFEST
-        return documents.checked(Checkpoint, documents.read_json(path), path)
-
-    def _damage(self, checkpoint_id: str) -> tuple[str, ...]:
-        shared, private = (self._workspace.root / at / checkpoint_id for at in (_SHARED, _PRIVATE))
+def every(call: Call) -> CheckpointList:
+    load_state(call)
+    found = CheckpointList()
+    for folder in sorted((call.root / _SHARED).glob("CP-*")):
         try:
-            checkpoint = self._manifest(checkpoint_id)
-            state = documents.read_json(shared / STATE_FILE.name)
-        except NotFoundError:
-            raise
+            found.checkpoints.append(_manifest(call, folder.name))
         except UasekError as error:
-            return (str(error),)
-        files = checkpoint.private_files if private.exists() else {}
-        intact = {
-            shared / _MANIFEST: checkpoint.id == checkpoint_id
-            and checkpoint_id.endswith(_seal(checkpoint)),
-            shared / STATE_FILE.name: documents.digest(state) == checkpoint.state_sha256,
-        } | {
-            private / name: (private / name).is_file() and _sha256(private / name) == files[name]
-            for name in _RESTORED_TO
-            if name in files
-        }
-        return tuple(f"{path} is missing or altered." for path, ok in intact.items() if not ok)
+            found.warnings.append(f"{folder.name} is incomplete, or not ours. {error}")
+    return found
 
-    def _absence(self, checkpoint_id: str) -> tuple[str, ...]:
-        if (self._workspace.root / _PRIVATE / checkpoint_id).exists():
-            return ()
-        return (
-            f"Its memories are not in {self._workspace.root / _PRIVATE}: they stay on the machine "
-            "that took it. Only its redacted state can be restored here.",
+
+def show(call: Call, id: Label) -> CheckpointDetails:
+    checkpoint = _manifest(call, id)
+    path = call.root / _SHARED / id / STATE_FILE.name
+    state = parse_state(documents.decode(documents.read_bytes(path), path), path)
+    return CheckpointDetails(**checkpoint.model_dump(), state=state)
+
+
+def verify(call: Call, id: Label) -> Verification:
+    """Compare every file with its digest."""
+    problems = [*_damage(call, id), *_absence(call, id)]
+    return Verification(id=id, valid=not problems, problems=problems)
+
+
+def restore(call: Call, id: Label, destination: Path) -> Restored:
+    """Make `destination`, a new or empty folder, a project as this one then was."""
+    if problems := _damage(call, id):
+        raise RefusedError(f"{id} is damaged, so nothing was restored. {' '.join(problems)}")
+    root, target, checkpoint = call.root, absolute(destination), _manifest(call, id)
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise RefusedError(
+            f"{target} is not empty, and a restore overwrites nothing. Give a new folder."
         )
+    if warnings := [*_absence(call, id)]:
+        write_text(target / STATE_FILE, state_text(show(call, id).state))
+    else:
+        _restore_files(root / _PRIVATE / id, checkpoint, target)
+    return Restored(
+        id=id,
+        destination=str(target),
+        tasks=checkpoint.tasks,
+        memories=0 if warnings else checkpoint.memories,
+        warnings=warnings,
+    )
+
+
+def _manifest(call: Call, checkpoint_id: str) -> Checkpoint:
+    folder = call.root / _SHARED / checkpoint_id
+    if not _ID.fullmatch(checkpoint_id) or not folder.exists():
+        raise NotFoundError(
+            f"No checkpoint has the id {checkpoint_id!r}. `uasek-vec checkpoint list` has them."
+        )
+    path = folder / _MANIFEST
+    return documents.checked(Checkpoint, documents.read_json(path), path)
+
+
+def _damage(call: Call, checkpoint_id: str) -> tuple[str, ...]:
+    shared, private = (call.root / at / checkpoint_id for at in (_SHARED, _PRIVATE))
+    try:
+        checkpoint = _manifest(call, checkpoint_id)
+        state = documents.read_json(shared / STATE_FILE.name)
+    except NotFoundError:
+        raise
+    except UasekError as error:
+        return (str(error),)
+    files = checkpoint.private_files if private.exists() else {}
+    intact = {
+        shared / _MANIFEST: checkpoint.id == checkpoint_id
+        and checkpoint_id.endswith(_seal(checkpoint)),
+        shared / STATE_FILE.name: documents.digest(state) == checkpoint.state_sha256,
+    } | {
+        private / name: (private / name).is_file() and _sha256(private / name) == files[name]
+        for name in _RESTORED_TO
+        if name in files
+    }
+    return tuple(f"{path} is missing or altered." for path, ok in intact.items() if not ok)
+
+
+def _absence(call: Call, checkpoint_id: str) -> tuple[str, ...]:
+    if (call.root / _PRIVATE / checkpoint_id).exists():
+        return ()
+    return (
+        f"Its memories are not in {call.root / _PRIVATE}: they stay on the machine "
+        "that took it. Only its redacted state can be restored here.",
+    )
 
 
 def _restore_files(private: Path, checkpoint: Checkpoint, target: Path) -> None:
@@ -214,8 +212,8 @@ def _restore_files(private: Path, checkpoint: Checkpoint, target: Path) -> None:
     for name, place in _RESTORED_TO.items():
         if name in checkpoint.private_files:
             _copy(private / name, target / place, private=name == DATABASE_FILE)
-    with closing(Database(target / MEMORY_FOLDER)) as database, database.write():
-        database.start_epoch()  # It must not share an index with the store that it came from.
+    with closing(Database(target / _RESTORED_TO[DATABASE_FILE])) as database, database.write():
+        MetaTable(database).start_epoch()  # It must not share an index with its original.
 
 
 def _copy(source: Path, target: Path, *, private: bool) -> None:

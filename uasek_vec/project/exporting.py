@@ -6,31 +6,41 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from uasek_vec import times
-from uasek_vec.conflicts import open_conflicts
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.conflicts.findings import known
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError, RefusedError
 from uasek_vec.files import write_text
-from uasek_vec.memories.unmerged import PURGED, aliases
+from uasek_vec.memories.unmerged import aliases
 from uasek_vec.project import exchange
 from uasek_vec.project.decisions import note_as_seen, shared_decisions
 from uasek_vec.project.documents import inside
 from uasek_vec.project.handoff import HANDOFF_FILE, handoff_text
 from uasek_vec.project.lineage import SharedMemory, local_memories, redacted
-from uasek_vec.project.providers import adapter_file, adapter_text
+from uasek_vec.project.providers import adapter_file, adapter_text, contract_for
 from uasek_vec.project.receiving import marks_replaced
-from uasek_vec.project.state import ProjectState, Provider, State
+from uasek_vec.project.setup import adopt
+from uasek_vec.project.state import (
+    ProjectState,
+    Provider,
+    State,
+    changing_state,
+    load_state,
+    new_state,
+)
+from uasek_vec.records import Label
 from uasek_vec.storage.context_file import (
     COMPANION_FILE,
     CONTEXT_FILE,
     is_memories_entry,
     versions_on_file,
 )
+from uasek_vec.storage.meta import PURGED
 from uasek_vec.text.redaction import redact_json
 
 _MERGE = "`uasek-vec context import --merge-memories`"
 
 
-class ExportResult(BaseModel):
+class ContextExport(BaseModel):
     path: str
     format: str = exchange.FORMAT
     format_version: int = exchange.FORMAT_VERSION
@@ -47,17 +57,48 @@ class ExportResult(BaseModel):
     warnings: list[str]
 
 
-def publish(
-    workspace: Workspace, state: ProjectState, *, adapter: bool, dry_run: bool = False
-) -> ExportResult:
+def export(call: Call, *, dry_run: bool = False) -> ContextExport:
+    """Write the context file and the handoff, with known secrets redacted."""
+    if not dry_run:
+        return _publish_as_it_is(call, adapter=False)
+    exists = call.state_file.path.exists()
+    state = load_state(call, dry_run=True) if exists else new_state(call.root.name)
+    return _publish(call, state, adapter=False, dry_run=True)
+
+
+def handoff(call: Call) -> ContextExport:
+    """Export, and write the instructions for the current provider."""
+    return _publish_as_it_is(call, adapter=True)
+
+
+def switch_provider(call: Call, provider: str, mode: Label = "assistant") -> ContextExport:
+    """Record the provider, and hand off to it. No application or credential is touched."""
+    contract_for(call.root, provider)
+    adopt(call)
+    with changing_state(call) as state:
+        state.provider.name, state.provider.mode = provider.lower(), mode
+        state.record(f"provider switched to {state.provider.name}")
+        return _publish(call, state, adapter=True)
+
+
+def _publish_as_it_is(call: Call, *, adapter: bool) -> ContextExport:
+    adopt(call)
+    load_state(call)  # So that a refusal does not create a store.
+    with call.db.write():
+        return _publish(call, load_state(call), adapter=adapter)
+
+
+def _publish(
+    call: Call, state: ProjectState, *, adapter: bool, dry_run: bool = False
+) -> ContextExport:
     """Unless it is a dry run, the caller holds the write lock. A refusal writes nothing."""
-    root = workspace.root
-    with workspace.db.read():
-        local = local_memories(workspace)
-        _refuse_to_overwrite(workspace, root / CONTEXT_FILE, local)
-        _refuse_to_overwrite(workspace, root / COMPANION_FILE, local)
-        decisions = shared_decisions(workspace, local)
-        conflicts = [[memory.id for memory in each.memories] for each in open_conflicts(workspace)]
+    root = call.root
+    with call.db.read():
+        local = local_memories(call)
+        _refuse_to_overwrite(call, root / CONTEXT_FILE, local)
+        _refuse_to_overwrite(call, root / COMPANION_FILE, local)
+        decisions = shared_decisions(call, local)
+        conflicts = [[memory.id for memory in each.memories] for each in known(call).conflicts]
     facts, in_state = redact_json(state.facts())
     shared = {memory.id: redacted(memory) for memory in local.values()}
     memories = [memory for memory, _ in shared.values()]
@@ -77,12 +118,12 @@ def publish(
             write_text(path, text)
         if not rendered.companion:
             (root / COMPANION_FILE).unlink(missing_ok=True)
-        note_as_seen(workspace, decisions)
+        note_as_seen(call, decisions)
 
     def written(name: Path | None) -> str | None:
         return str(root / name) if name and name in texts else None
 
-    return ExportResult(
+    return ContextExport(
         path=str(root / CONTEXT_FILE),
         state_sha256=rendered.state_sha256,
         dry_run=dry_run,
@@ -97,8 +138,8 @@ def publish(
     )
 
 
-def _refuse_to_overwrite(workspace: Workspace, path: Path, local: dict[str, SharedMemory]) -> None:
-    real_ids = aliases(workspace)
+def _refuse_to_overwrite(call: Call, path: Path, local: dict[str, SharedMemory]) -> None:
+    real_ids = aliases(call)
     try:
         on_file = versions_on_file(path)
     except InvalidInputError as error:
@@ -110,7 +151,7 @@ def _refuse_to_overwrite(workspace: Workspace, path: Path, local: dict[str, Shar
     unseen = {
         memory_id
         for memory_id, when in versions
-        if not _has_had(workspace, local.get(memory_id), memory_id, when)
+        if not _has_had(call, local.get(memory_id), memory_id, when)
     }
     if unseen:
         raise RefusedError(
@@ -120,7 +161,7 @@ def _refuse_to_overwrite(workspace: Workspace, path: Path, local: dict[str, Shar
         )
 
 
-def _has_had(workspace: Workspace, memory: SharedMemory | None, memory_id: str, when: str) -> bool:
+def _has_had(call: Call, memory: SharedMemory | None, memory_id: str, when: str) -> bool:
     """Whether the store has had the version of a memory that is dated `when`."""
     try:
         moment = times.to_utc(datetime.fromisoformat(when))
@@ -128,9 +169,9 @@ def _has_had(workspace: Workspace, memory: SharedMemory | None, memory_id: str, 
         return memory is not None
     if memory and memory.updated_at == moment:
         return True
-    marks = [*(memory.earlier if memory else ()), *marks_replaced(workspace, memory_id)]
+    marks = [*(memory.earlier if memory else ()), *marks_replaced(call, memory_id)]
     is_known = any(mark.startswith(f"{times.to_microseconds(moment)}:") for mark in marks)
-    return is_known or workspace.db.meta(PURGED + memory_id) is not None
+    return is_known or call.meta.get(PURGED + memory_id) is not None
 
 
 def _left_behind(state: State, exported: set[str]) -> list[str]:

@@ -5,17 +5,17 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from uasek_vec.conflicts import open_conflicts
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.conflicts.findings import known
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError, RefusedError, UasekError
 from uasek_vec.memories.unmerged import describe_waiting, waiting_ids
-from uasek_vec.project.checkpoints import Checkpoints
+from uasek_vec.project import checkpoints
 from uasek_vec.project.exchange import read_context
 from uasek_vec.project.providers import contract_for
 from uasek_vec.project.state import Provider, TaskStatus, load_state, require_initialised
 from uasek_vec.project.tasks import missing_evidence, ready_tasks
 from uasek_vec.storage.context_file import CONTEXT_FILE
-from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.filters import where
 
 
 class Status(BaseModel):
@@ -36,7 +36,7 @@ class Status(BaseModel):
     warnings: list[str] = []
 
 
-class Check(BaseModel):
+class FileCheck(BaseModel):
     name: str
     result: Literal["ok", "warning", "failed"]
     detail: str = ""
@@ -44,21 +44,21 @@ class Check(BaseModel):
 
 class Diagnosis(BaseModel):
     ok: bool
-    checks: list[Check]
+    checks: list[FileCheck]
 
 
-def gather_status(workspace: Workspace) -> Status:
+def gather_status(call: Call) -> Status:
     status = Status(
-        root=str(workspace.root),
-        memories=workspace.memories.count(Filter()),
-        open_conflicts=len(open_conflicts(workspace)),
+        root=str(call.root),
+        memories=call.memories.count(where()),
+        open_conflicts=len(known(call).conflicts),
     )
     try:
-        require_initialised(workspace)
+        require_initialised(call)
     except RefusedError as error:
         status.warnings.append(str(error))
     else:
-        state = load_state(workspace)
+        state = load_state(call)
         statuses = [task.status for task in state.tasks]
         status.initialised, status.project = True, state.project.name
         status.provider, status.last_task = state.provider, state.last_task
@@ -67,55 +67,55 @@ def gather_status(workspace: Workspace) -> Status:
         status.next_actions = state.next_actions
         status.validated_checkpoint = state.validated_checkpoint
     try:
-        status.waiting_memories = len(waiting_ids(workspace))
+        status.waiting_memories = len(waiting_ids(call))
     except InvalidInputError as error:
         status.warnings.append(str(error))
     if status.waiting_memories:
-        status.warnings.append(describe_waiting(workspace, status.waiting_memories))
+        status.warnings.append(describe_waiting(call, status.waiting_memories))
     return status
 
 
-def diagnose(workspace: Workspace) -> Diagnosis:
-    checks = [_run("state", _state, workspace)]
+def diagnose(call: Call) -> Diagnosis:
+    """Check the project's files. `memory doctor` checks the store."""
+    checks = [_run("state", _state, call)]
     if checks[0].result != "failed":
-        checks += [_run("provider", _provider, workspace)]
-        checks += [_run("checkpoints", _checkpoints, workspace)]
-    checks += [_run("context file", _context_file, workspace)]
+        checks += [_run("provider", _provider, call)]
+        checks += [_run("checkpoints", _checkpoints, call)]
+    checks += [_run("context file", _context_file, call)]
     return Diagnosis(ok=all(check.result != "failed" for check in checks), checks=checks)
 
 
-def _run(name: str, warnings_of: Callable[[Workspace], list[str]], workspace: Workspace) -> Check:
+def _run(name: str, warnings_of: Callable[[Call], list[str]], call: Call) -> FileCheck:
     try:
-        warnings = warnings_of(workspace)
+        warnings = warnings_of(call)
     except UasekError as error:
-        return Check(name=name, result="failed", detail=str(error))
-    return Check(name=name, result="warning" if warnings else "ok", detail=" ".join(warnings))
+        return FileCheck(name=name, result="failed", detail=str(error))
+    return FileCheck(name=name, result="warning" if warnings else "ok", detail=" ".join(warnings))
 
 
-def _state(workspace: Workspace) -> list[str]:
-    done = [task for task in load_state(workspace).tasks if task.status == "done"]
-    missing = missing_evidence(workspace.root, done)
+def _state(call: Call) -> list[str]:
+    done = [task for task in load_state(call).tasks if task.status == "done"]
+    missing = missing_evidence(call.root, done)
     return [f"{each.task} is done, but {each.path} is not here." for each in missing] + [
         f"{path} is an edit that an interrupted command overtook. Take what you need from it."
-        for path in workspace.state_file.displaced()
+        for path in call.state_file.displaced()
     ]
 
 
-def _provider(workspace: Workspace) -> list[str]:
-    contract_for(workspace.root, load_state(workspace).provider.name)
+def _provider(call: Call) -> list[str]:
+    contract_for(call.root, load_state(call).provider.name)
     return []
 
 
-def _checkpoints(workspace: Workspace) -> list[str]:
-    checkpoints = Checkpoints(workspace)
-    listed = checkpoints.list()
-    verified = (checkpoints.verify(each.id) for each in listed.checkpoints)
+def _checkpoints(call: Call) -> list[str]:
+    listed = checkpoints.every(call)
+    verified = (checkpoints.verify(call, each.id) for each in listed.checkpoints)
     return listed.warnings + [f"{v.id}: {problem}" for v in verified for problem in v.problems]
 
 
-def _context_file(workspace: Workspace) -> list[str]:
-    if not (path := workspace.root / CONTEXT_FILE).exists():
+def _context_file(call: Call) -> list[str]:
+    if not (path := call.root / CONTEXT_FILE).exists():
         return []
     read_context(path)
-    waiting = waiting_ids(workspace)
-    return [describe_waiting(workspace, len(waiting))] if waiting else []
+    waiting = waiting_ids(call)
+    return [describe_waiting(call, len(waiting))] if waiting else []

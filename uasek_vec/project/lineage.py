@@ -12,11 +12,12 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from uasek_vec import limits, times
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
 from uasek_vec.memories.unmerged import public_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.state import Closed
 from uasek_vec.records import Label, Memory, Reason, derive_title, split_tags
+from uasek_vec.storage.meta import LINEAGE
 from uasek_vec.text.redaction import redact, unredact
 
 LABELS = ("title", "tags", "store", "source", "importance")
@@ -24,7 +25,6 @@ ARCHIVE = ("archived_at", "archive_reason", "replaced_by")
 
 _TEXTS = ("content", "title", "tags", "source", "archive_reason")
 _MARKED = {"content", *LABELS, *ARCHIVE}
-_KEY = "lineage:"
 
 
 class Split(Closed):
@@ -85,20 +85,16 @@ def with_ids(memory: SharedMemory, real_ids: Mapping[str, str]) -> SharedMemory:
     )
 
 
-def local_memories(workspace: Workspace) -> dict[str, SharedMemory]:
+def local_memories(call: Call) -> dict[str, SharedMemory]:
     """All of the store's, in a stable order. They are not redacted yet."""
-    with workspace.db.read():
-        received = workspace.db.execute(
-            "SELECT key, value FROM meta WHERE key GLOB ?", [_KEY + "*"]
-        )
-        lineages = {key.removeprefix(_KEY): json.loads(value) for key, value in received}
-        sql = "SELECT id FROM memories WHERE seq IN (SELECT memory FROM versions)"
-        edited = {memory_id for (memory_id,) in workspace.db.execute(sql)}
+    with call.db.read():
+        lineages = {each: json.loads(value) for each, value in call.meta.family(LINEAGE).items()}
+        edited = call.memories.edited_ids()
         memories = {}
-        for memory in workspace.memories.everything():
+        for memory in call.memories.matching():
             shared = SharedMemory(**memory.__dict__, **lineages.get(memory.id, {}))
             if memory.id in edited:
-                shared = descended(shared, map(mark, workspace.memories.versions(memory.id)))
+                shared = descended(shared, map(mark, call.memories.versions(memory.id)))
             memories[memory.id] = shared
     return memories
 
@@ -107,14 +103,10 @@ def descended(memory: SharedMemory, marks: Iterable[str]) -> SharedMemory:
     return memory.but(earlier=sorted({*memory.earlier, *marks} - {mark(memory)}))
 
 
-def keep_lineage(workspace: Workspace, memory: SharedMemory) -> None:
+def keep_lineage(call: Call, memory: SharedMemory) -> None:
     """Inside a write transaction. Local edits need no record here: they are in the history."""
     lineage = memory.model_dump(include={"earlier", "split"})
-    workspace.db.set_meta(_KEY + memory.id, json.dumps(lineage) if lineage else None)
-
-
-def clear_lineages(workspace: Workspace) -> None:
-    workspace.db.execute("DELETE FROM meta WHERE key GLOB ?", [_KEY + "*"])
+    call.meta.set(LINEAGE + memory.id, json.dumps(lineage) if lineage else None)
 
 
 def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:

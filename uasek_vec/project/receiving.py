@@ -1,38 +1,37 @@
 """Taking a context file's memories into the store: planned first, then written all at once."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from uasek_vec import times
-from uasek_vec.conflicts import declare_conflict, forget_verdicts
-from uasek_vec.engine.workspace import Workspace
-from uasek_vec.engine.writing import Prepared
+from uasek_vec.conflicts.findings import declare_conflict
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import RefusedError
-from uasek_vec.memories.bulk import new_batch
 from uasek_vec.memories.project_items import drop_project_items
-from uasek_vec.memories.unmerged import PURGED, REPLACED, aliases
+from uasek_vec.memories.unmerged import aliases
 from uasek_vec.progress import OnProgress
 from uasek_vec.project import lineage
 from uasek_vec.project.decisions import receive_decisions
 from uasek_vec.project.exchange import Contents
 from uasek_vec.project.lineage import SharedMemory, mark
 from uasek_vec.project.merging import merge
-from uasek_vec.records import Memory
+from uasek_vec.records import content_hash
+from uasek_vec.storage.jobs import Job
+from uasek_vec.storage.meta import LINEAGE, PURGED, REPLACED
 
 
 class Plan:
     """What the store will hold. With `replacing`, that is only what comes in."""
 
-    def __init__(self, workspace: Workspace, sides: list[Contents], *, replacing: bool) -> None:
-        self._workspace, self._sides, self._replacing = workspace, sides, replacing
+    def __init__(self, call: Call, sides: list[Contents], *, replacing: bool) -> None:
+        self._call, self._sides, self._replacing = call, sides, replacing
         self._overruled: dict[str, SharedMemory] = {}
         self._purged: set[str] = set()
-        with workspace.db.read():
-            self._local = lineage.local_memories(workspace)
+        with call.db.read():
+            self._local = lineage.local_memories(call)
             self._before = {} if replacing else self._local
             self._after = dict(self._before)
-            real_ids = aliases(workspace)
+            real_ids = aliases(call)
             for side in sides:
                 for memory in side.memories:
                     self._take(lineage.with_ids(memory, real_ids))
@@ -59,38 +58,37 @@ class Plan:
         }
         return [f"{case}: {', '.join(ids[:20])}." for case, ids in cases.items() if ids]
 
-    @contextmanager
-    def embedded(self, progress: OnProgress) -> Iterator[Callable[[], None]]:
-        """Does the slow work, and gives the function to call inside a write transaction."""
-        workspace = self._workspace
-        with new_batch(workspace, replacing=True) as batch:
-            batch.add(each.model_dump(include={*Memory.model_fields}) for each in self.added)
-            if self.added:
-                batch.embed(workspace.embedder(), progress)
-            edits = [Prepared(workspace, memory) for memory in self.updated]
+    def prepare(self, progress: OnProgress) -> None:
+        """The slow work, before the write."""
+        changed = [*self.added, *self.updated]
+        prepare(self._call, changed, progress, len(changed))
 
-            def write() -> None:
-                if self._replacing:
-                    _clear_store(workspace)
-                if any(workspace.memories.get(memory.id) for memory in self.added):
-                    drop_project_items(workspace)  # One of them has a new memory's id.
-                self._check_unchanged()
-                batch.write(progress)
-                for edit in edits:
-                    edit.update()
-                self._write_the_rest()
-
-            yield write
+    def write(self) -> None:
+        """Inside a write transaction."""
+        call = self._call
+        self._refuse_if(lambda each: self._is_purged(each.id))
+        if self._replacing:
+            _clear_store(call)
+        if any(call.memories.get(memory.id) for memory in self.added):
+            drop_project_items(call)  # One of them has a new memory's id.
+        self._refuse_if(self._has_changed)
+        last_before = call.memories.last_seq()
+        for memory in [*self.added, *self.updated]:
+            put(call, memory)
+        call.jobs.add(Job(last_before, call.memories.last_seq()))
+        for seq in (call.memories.seq_of(memory.id) for memory in self.updated):
+            call.jobs.add(Job(seq - 1, seq))
+        self._write_the_rest()
 
     def _take(self, incoming: SharedMemory) -> None:
-        workspace, memory_id = self._workspace, incoming.id
+        call, memory_id = self._call, incoming.id
         if (local := self._after.get(memory_id)) is None:
             if memory_id in self._local:
                 incoming = lineage.unredacted(incoming, self._local[memory_id])
             self._add(incoming)
         elif incoming != local:
             stored = self._before.get(memory_id, local)
-            merged = merge(local, incoming, [*workspace.memories.versions(memory_id), stored])
+            merged = merge(local, incoming, [*call.memories.versions(memory_id), stored])
             self._after[memory_id] = merged.memory
             if merged.rival and merged.rival.id not in self._after:
                 self._add(merged.rival)
@@ -98,7 +96,7 @@ class Plan:
                 self._overruled[memory_id] = merged.overruled
 
     def _add(self, memory: SharedMemory) -> None:
-        if memory.id not in self._local and self._workspace.db.meta(PURGED + memory.id) is not None:
+        if self._is_purged(memory.id):
             self._purged.add(memory.id)
         else:
             self._after[memory.id] = memory
@@ -107,46 +105,50 @@ class Plan:
         before = self._before.get(memory.id)
         return before is not None and mark(before) != mark(memory)
 
-    def _check_unchanged(self) -> None:
+    def _is_purged(self, memory_id: str) -> bool:
+        """And not imported again since."""
+        was_purged = self._call.meta.get(PURGED + memory_id) is not None
+        return was_purged and self._call.memories.get(memory_id) is None
+
+    def _has_changed(self, memory: SharedMemory) -> bool:
+        before, now = self._before.get(memory.id), self._call.memories.get(memory.id)
+        return (before and mark(before)) != (now and mark(now))
+
+    def _refuse_if(self, is_outdated: Callable[[SharedMemory], bool]) -> None:
         for memory in self._touched:
-            before, now = self._before.get(memory.id), self._workspace.memories.get(memory.id)
-            if (before and mark(before)) != (now and mark(now)):
+            if is_outdated(memory):
                 raise RefusedError(
                     f"The memory {memory.id} changed during the import, so nothing was imported. "
                     "Run the command again."
                 )
 
     def _write_the_rest(self) -> None:
-        workspace = self._workspace
-        use = "UPDATE memories SET access_count = ?, last_accessed_at = ? WHERE id = ?"
+        call = self._call
         for memory in self._touched:
-            lineage.keep_lineage(workspace, memory)
+            lineage.keep_lineage(call, memory)
             if memory.id in self._before:
-                last_used = times.to_microseconds(memory.last_accessed_at)
-                workspace.db.execute(use, [memory.access_count, last_used, memory.id])
+                call.memories.set_use(memory)
         for memory_id, version in self._overruled.items():
-            if mark(version) not in map(mark, workspace.memories.versions(memory_id)):
-                # Through the table and out again, which leaves it in the history.
-                workspace.memories.update(version)
-                workspace.memories.update(self._after[memory_id])
+            if mark(version) not in map(mark, call.memories.versions(memory_id)):
+                call.memories.add_version(version)
         for rival in self.added:
             if rival.split and rival.split.of in self._after:
-                declare_conflict(workspace, rival.split.of, rival.id, rival.split.reason)
+                declare_conflict(call, self._after[rival.split.of], rival, rival.split.reason)
         for side in self._sides:
-            receive_decisions(workspace, side.decisions, self._after, always=self._replacing)
+            receive_decisions(call, side.decisions, self._after, always=self._replacing)
 
 
-def marks_replaced(workspace: Workspace, memory_id: str) -> list[str]:
+def marks_replaced(call: Call, memory_id: str) -> list[str]:
     """The versions of a memory that the store held before an import replaced them."""
-    return list(json.loads(workspace.db.meta(REPLACED + memory_id) or "[]"))
+    return list(json.loads(call.meta.get(REPLACED + memory_id) or "[]"))
 
 
-def _clear_store(workspace: Workspace) -> None:
-    memories = lineage.local_memories(workspace)
+def _clear_store(call: Call) -> None:
+    memories = lineage.local_memories(call)
     for memory in memories.values():
-        marks = {*marks_replaced(workspace, memory.id), *memory.earlier, mark(memory)}
-        workspace.db.set_meta(REPLACED + memory.id, json.dumps(sorted(marks)))
-    forget_verdicts(workspace, [memory.content for memory in memories.values()])
-    workspace.memories.delete(memories)
-    workspace.decisions.clear()
-    lineage.clear_lineages(workspace)
+        marks = {*marks_replaced(call, memory.id), *memory.earlier, mark(memory)}
+        call.meta.set(REPLACED + memory.id, json.dumps(sorted(marks)))
+    call.verdicts.remove(content_hash(memory.content) for memory in memories.values())
+    call.memories.delete(memories)
+    call.decisions.clear()
+    call.meta.clear(LINEAGE)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from uasek_vec import limits, times
 from uasek_vec.config import STATE_FILE
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import RefusedError
 from uasek_vec.project import documents
 from uasek_vec.storage.context_file import is_memories_entry
@@ -133,22 +133,22 @@ def new_state(name: str, description: str = "") -> ProjectState:
     )
 
 
-def require_initialised(workspace: Workspace) -> None:
-    if not workspace.state_file.path.exists():
-        existing = " --existing" if workspace.root.is_dir() else ""
+def require_initialised(call: Call) -> None:
+    if not call.state_file.path.exists():
+        existing = " --existing" if call.root.is_dir() else ""
         raise RefusedError(
-            f"{workspace.root} is not initialised: it has no {STATE_FILE.as_posix()}. "
+            f"{call.root} is not initialised: it has no {STATE_FILE.as_posix()}. "
             f"Run `uasek-vec init{existing}` with that root first."
         )
 
 
-def load_state(workspace: Workspace, *, dry_run: bool = False) -> ProjectState:
+def load_state(call: Call, *, dry_run: bool = False) -> ProjectState:
     """First finishes a write that a kill cut short; a dry run only reads what that would write."""
-    path = documents.inside(workspace.root, STATE_FILE)
-    if dry_run and (staged := workspace.state_file.staged()):
+    path = documents.inside(call.root, STATE_FILE)
+    if dry_run and (staged := call.state_file.staged()):
         return parse_state(staged, path)
-    workspace.state_file.finish()
-    require_initialised(workspace)
+    call.state_file.finish()
+    require_initialised(call)
     return parse_state(documents.decode(documents.read_bytes(path), path), path)
 
 
@@ -165,12 +165,16 @@ def state_text(state: ProjectState) -> str:
     return text
 
 
+def show(call: Call) -> ProjectState:
+    return load_state(call)
+
+
 @contextmanager
-def changing_state(workspace: Workspace) -> Iterator[ProjectState]:
+def changing_state(call: Call) -> Iterator[ProjectState]:
     """The state, to be changed in place. The store's write lock keeps other processes out."""
-    load_state(workspace)  # So that a refusal does not create a store.
-    with workspace.db.write():
-        state = load_state(workspace)
+    load_state(call)  # So that a refusal does not create a store.
+    with call.db.write():
+        state = load_state(call)
         yield state
-        workspace.state_file.stage(state_text(state))
-    workspace.state_file.finish()
+        call.state_file.stage(state_text(state))
+    call.state_file.finish()

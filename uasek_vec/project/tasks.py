@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from uasek_vec.engine.workspace import Operations, operation
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.project.documents import inside
 from uasek_vec.project.state import State, Task, TaskStatus, changing_state, load_state, timestamp
@@ -17,7 +17,7 @@ class TaskList(BaseModel):
     tasks: list[Task]
 
 
-class Evidence(BaseModel):
+class MissingEvidence(BaseModel):
     task: str
     path: str
 
@@ -27,11 +27,11 @@ def ready_tasks(state: State) -> list[Task]:
     return [t for t in state.tasks if t.status == "todo" and done.issuperset(t.depends_on)]
 
 
-def missing_evidence(root: Path, tasks: Sequence[Task]) -> list[Evidence]:
+def missing_evidence(root: Path, tasks: Sequence[Task]) -> list[MissingEvidence]:
     """The files that are not here. Refuses one that a symlink takes outside the root."""
     try:
         return [
-            Evidence(task=task.id, path=path)
+            MissingEvidence(task=task.id, path=path)
             for task in tasks
             for path in task.evidence
             # Unlike Path.is_file, this is False for a name that no file can have.
@@ -55,53 +55,49 @@ def require_proof(root: Path, state: State, task: Task) -> None:
     raise RefusedError(f"{task.id} cannot be done: {problem}.")
 
 
-class Tasks(Operations):
-    """`ProjectContext.tasks`."""
+def every(call: Call) -> TaskList:
+    return TaskList(tasks=load_state(call).tasks)
 
-    @operation(writes=False)
-    def list(self) -> TaskList:
-        return TaskList(tasks=load_state(self._workspace).tasks)
 
-    @operation(writes=False)
-    def ready(self) -> TaskList:
-        """Those still to do whose dependencies are all done."""
-        return TaskList(tasks=ready_tasks(load_state(self._workspace)))
+def ready(call: Call) -> TaskList:
+    """Those still to do whose dependencies are all done."""
+    return TaskList(tasks=ready_tasks(load_state(call)))
 
-    @operation(writes=True)
-    def add(
-        self, title: Content, agent: Label, acceptance: Content, depends_on: Sequence[str] = ()
-    ) -> Task:
-        with changing_state(self._workspace) as state:
-            number = max((int(task.id[1:]) for task in state.tasks), default=0) + 1
-            task = Task(
-                id=f"T{number:04}",
-                title=title,
-                agent=agent,
-                acceptance=acceptance,
-                depends_on=[*dict.fromkeys(_find(state, each).id for each in depends_on)],
-                status="todo",
-                evidence=[],
-            ).model_copy(update=dict.fromkeys(("created_at", "updated_at"), timestamp()))
-            state.tasks.append(task)
-            state.record(f"{task.id} added")
-        return task
 
-    @operation(writes=True)
-    def update(self, id: Label, status: TaskStatus, evidence: Sequence[Label] = ()) -> Task:
-        """`evidence` is files, from the root. If any is given, they replace the task's."""
-        root = self._workspace.root
-        with changing_state(self._workspace) as state:
-            task = _find(state, id)
-            task.status = status
-            if evidence:
-                task.evidence = [*dict.fromkeys(_from_root(root, path) for path in evidence)]
-                state.files_involved = task.evidence
-            if status == "done":
-                require_proof(root, state, task)
-            state.last_task = task.id
-            state.record(f"{task.id}: {status}")
-            setattr(task, "updated_at", state.updated_at)  # noqa: B010 (an extra key)
-        return task
+def add(
+    call: Call, title: Content, agent: Label, acceptance: Content, depends_on: Sequence[str] = ()
+) -> Task:
+    with changing_state(call) as state:
+        number = max((int(task.id[1:]) for task in state.tasks), default=0) + 1
+        task = Task(
+            id=f"T{number:04}",
+            title=title,
+            agent=agent,
+            acceptance=acceptance,
+            depends_on=[*dict.fromkeys(_find(state, each).id for each in depends_on)],
+            status="todo",
+            evidence=[],
+        ).model_copy(update=dict.fromkeys(("created_at", "updated_at"), timestamp()))
+        state.tasks.append(task)
+        state.record(f"{task.id} added")
+    return task
+
+
+def update(call: Call, id: Label, status: TaskStatus, evidence: Sequence[Label] = ()) -> Task:
+    """`evidence` is files, from the root. If any is given, they replace the task's."""
+    root = call.root
+    with changing_state(call) as state:
+        task = _find(state, id)
+        task.status = status
+        if evidence:
+            task.evidence = [*dict.fromkeys(_from_root(root, path) for path in evidence)]
+            state.files_involved = task.evidence
+        if status == "done":
+            require_proof(root, state, task)
+        state.last_task = task.id
+        state.record(f"{task.id}: {status}")
+        setattr(task, "updated_at", state.updated_at)  # noqa: B010 (an extra key)
+    return task
 
 
 def _find(state: State, task_id: str) -> Task:

@@ -59,5 +59,5 @@ def _impacts(spellings: tuple[str, ...], catalog: Catalog) -> tuple[Ids, Floats]
     if len(found) > 1:
         ids, first = np.unique(np.concatenate([each.passages for each in found]), return_index=True)
         counts = np.concatenate([each.counts for each in found])[first]
-    length = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * catalog.relative_length[ids]
+    length = 1 - _LENGTH_PENALTY + _LENGTH_PENALTY * catalog.snapshot.relative_length[ids]
     return ids, counts * (_SATURATION + 1) / (counts + _SATURATION * length)

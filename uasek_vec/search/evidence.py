@@ -10,8 +10,7 @@ from uasek_vec.search.bm25 import KeywordMatch, match_keywords, rarity
 from uasek_vec.search.query import ParsedQuery
 from uasek_vec.search.timing import Timing, match_periods
 from uasek_vec.storage.catalog import Allowed, Catalog
-from uasek_vec.storage.index import VectorIndex
-from uasek_vec.storage.nearest import nearest
+from uasek_vec.storage.nearest import Finder
 from uasek_vec.storage.passages import Ids
 
 # How many of the best candidates bring their neighbours in with them.
@@ -28,36 +27,31 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    query: ParsedQuery,
-    count: int,
-    allowed: Allowed,
-    embedder: Embedder,
-    catalog: Catalog,
-    index: VectorIndex | None,
+    query: ParsedQuery, count: int, allowed: Allowed, embedder: Embedder, finder: Finder
 ) -> Evidence:
     """For the `count` best passages by meaning, as many by keywords, and their neighbours."""
-    vector = embedder.embed_query(query.to_embed)
+    vector, catalog = embedder.embed_query(query.to_embed), finder.catalog
     keywords = match_keywords(query.terms, catalog)
     timing = match_periods(query.periods, catalog) if query.periods else None
 
-    found = [nearest(vector, count, allowed, catalog, index), _best(keywords, allowed, count)]
+    found = [finder.nearest(vector, count, allowed), _best(keywords, allowed, count)]
     if timing:
         then = allowed.among(timing.passages)
-        found += [nearest(vector, count // 2, then, catalog, index), _best(keywords, then, count)]
+        found += [finder.nearest(vector, count // 2, then), _best(keywords, then, count)]
     seeds = np.unique(np.concatenate(found))
 
     similarity = np.zeros(len(catalog.rows), np.float32)
-    similarity[seeds] = embedder.similarity(catalog.vectors.cosines(seeds, vector))
+    similarity[seeds] = embedder.similarity(catalog.cosines(seeds, vector))
     promise = similarity[seeds] + keywords.scores[seeds] / (keywords.rarities.sum() + 1)
     if timing:
         promise += timing.about_then[seeds] / 2
     ids = _with_neighbours(seeds, promise, allowed, catalog)
 
-    runs = catalog.runs
+    runs = catalog.snapshot.runs
     before, after = runs.previous[ids], runs.next[ids]
     around = np.unique(np.concatenate([ids, before, runs.previous[before], after]))
     if len(unknown := around[(similarity[around] == 0) & (around != 0)]):
-        similarity[unknown] = embedder.similarity(catalog.vectors.cosines(unknown, vector))
+        similarity[unknown] = embedder.similarity(catalog.cosines(unknown, vector))
 
     signs = {
         "meaning": similarity[ids],
@@ -80,7 +74,7 @@ def _best(keywords: KeywordMatch, allowed: Allowed, count: int) -> Ids:
 
 def _with_neighbours(seeds: Ids, promise: Floats, allowed: Allowed, catalog: Catalog) -> Ids:
     """An answer often shares no word with the question, but follows something that does."""
-    best, runs = seeds[np.argsort(-promise)[:_WITH_NEIGHBOURS]], catalog.runs
+    best, runs = seeds[np.argsort(-promise)[:_WITH_NEIGHBOURS]], catalog.snapshot.runs
     after = runs.next[best]
     ids: Ids = np.unique(np.concatenate([seeds, runs.previous[best], after, runs.next[after]]))
     return ids[allowed.mask[ids]]
@@ -92,7 +86,7 @@ def _keyword_signs(
     """Shares of the query count, not only scores: one chance match in a long query stays weak."""
     if not query.terms:
         return {}
-    sets, runs = keywords.term_sets, catalog.runs
+    sets, runs = keywords.term_sets, catalog.snapshot.runs
     before, after = runs.previous[ids], runs.next[ids]
     own = sets[ids]
     with_previous = own | sets[before]
@@ -116,7 +110,7 @@ def _keyword_signs(
 
 def _context_signs(ids: Ids, similarity: Floats, catalog: Catalog) -> dict[str, Floats]:
     """How much better than the passage its surroundings match. All 0 for a note that is alone."""
-    runs, own = catalog.runs, similarity[ids]
+    runs, own = catalog.snapshot.runs, similarity[ids]
     before = runs.previous[ids]
 
     def lead_of(others: Ids) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.storage.catalog import Catalog
-from uasek_vec.storage.memories import MemoryTable
 from uasek_vec.storage.passages import Ids
 from uasek_vec.text.language import english_share, language_of
 from uasek_vec.text.passages import passage_text
@@ -26,12 +25,12 @@ def contenders(points: Floats) -> Ids:
     return best[: np.count_nonzero(points[best] >= points[best[0]] - _REACH)]
 
 
-def texts_in_context(ids: Ids, catalog: Catalog, memories: MemoryTable) -> list[str]:
+def texts_in_context(ids: Ids, catalog: Catalog) -> list[str]:
     """Each passage, after the end of the one before it."""
-    before = catalog.runs.previous[ids]
+    before = catalog.snapshot.runs.previous[ids]
     wanted = np.union1d(ids, before[before != 0])
     rows = catalog.rows[wanted][["memory", "start", "stop"]].tolist()
-    texts = memories.texts([seq for seq, _, _ in rows])
+    texts = catalog.tables.memories.texts([seq for seq, _, _ in rows])
     text_of = {
         passage: passage_text(*texts[seq], (start, stop))
         for passage, (seq, start, stop) in zip(wanted.tolist(), rows, strict=True)

@@ -1,7 +1,6 @@
 """From a query to ranked memories."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
@@ -13,21 +12,23 @@ from uasek_vec.search import ranking, reranking, weighting
 from uasek_vec.search.evidence import Evidence, gather_evidence
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.catalog import Allowed, Catalog
-from uasek_vec.storage.index import VectorIndex
-from uasek_vec.storage.memories import Filter, MemoryTable
+from uasek_vec.storage.filters import Filter
+from uasek_vec.storage.nearest import Finder
 
 _LEAST_CANDIDATES = 32
 
 
 @dataclass(frozen=True)
 class Retriever:
-    """Use it inside one `Database.read`, with the catalog refreshed."""
+    """Use it inside the read transaction that its finder is of."""
 
     embedder: Embedder
     models: Models
-    catalog: Catalog
-    memories: MemoryTable
-    index: VectorIndex | None
+    finder: Finder
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.finder.catalog
 
     def hits(
         self, query: str, limit: int, wanted: Filter, *, fast: bool, explain: bool
@@ -42,8 +43,7 @@ class Retriever:
 
         rows = self.catalog.rows[evidence.passages]
         relevance = ranking.relevance(ranking.points(evidence))
-        idle_seconds = (times.to_microseconds(times.now()) - rows["last_used"]) / 1e6
-        decay = weighting.decay(rows["store"], idle_seconds, rows["uses"])
+        decay = weighting.decay_of_rows(rows)
         weight = weighting.weight(rows["store"], rows["importance"], decay)
         scores, weak = relevance * weight, ranking.is_weak(evidence)
 
@@ -53,7 +53,7 @@ class Retriever:
             best.setdefault(seq, position)
             if len(best) == limit:
                 break
-        memories = self.memories.by_seq(list(best))
+        memories = self.catalog.tables.memories.by_seq(list(best))
         return [
             Hit(
                 memory=memories[seq],
@@ -71,10 +71,10 @@ class Retriever:
 
     def evidence(self, query: str, limit: int, allowed: Allowed) -> Evidence:
         """Of enough passages to make `limit` memories, though one long note may hold the best."""
-        parsed = parse_query(query, self.catalog, date.today())
+        parsed = parse_query(query, self.catalog, times.today())
         count = max(_LEAST_CANDIDATES, limit * 3 // 2)
         while True:
-            found = gather_evidence(parsed, count, allowed, self.embedder, self.catalog, self.index)
+            found = gather_evidence(parsed, count, allowed, self.embedder, self.finder)
             memories = np.unique(self.catalog.rows["memory"][found.passages])
             if len(memories) >= limit or count >= len(allowed.ids):
                 return found
@@ -85,9 +85,7 @@ class Retriever:
         positions = reranking.contenders(ranking.points(evidence))
         if len(positions) < 2:
             return {}
-        texts = reranking.texts_in_context(
-            evidence.passages[positions], self.catalog, self.memories
-        )
+        texts = reranking.texts_in_context(evidence.passages[positions], self.catalog)
         name, scores = reranking.cross_encode(query, texts, self.models)
         sign = np.zeros(len(evidence.passages), np.float32)
         sign[positions] = scores

@@ -32,14 +32,14 @@ class Timing(NamedTuple):
 
 
 def match_periods(named: list[Period], catalog: Catalog) -> Timing:
-    by_time, instants = catalog.by_time
+    by_time, instants = catalog.snapshot.by_time
     saved, about = np.zeros((2, len(catalog.rows)), np.float32)
     for period in (dated for each in named for dated in _in_each_year(each, instants)):
         is_long = (period.last - period.first).days > _LONG_PERIOD_DAYS
         weight = _LONG_PERIOD_WEIGHT if is_long else 1.0
-        with suppress(ValueError, OverflowError, OSError):  # Beyond what the platform can date.
-            start = datetime.combine(period.first, time.min).timestamp() * 1e6
-            stop = datetime.combine(period.last, time.max).timestamp() * 1e6
+        with suppress(ValueError):  # Beyond what the platform can date.
+            start = times.to_microseconds(times.to_utc(datetime.combine(period.first, time.min)))
+            stop = times.to_microseconds(times.to_utc(datetime.combine(period.last, time.max)))
             edges = np.array([start, stop, stop + 3 * _DAYS_TO_TELL * _DAY], np.int64)
             first, last, latest = np.searchsorted(instants, edges)
             saved[by_time[first:last]] = weight

@@ -8,7 +8,7 @@ import numpy as np
 from uasek_vec import times
 from uasek_vec.config import Store
 from uasek_vec.records import Memory
-from uasek_vec.storage.catalog import STORES
+from uasek_vec.storage.snapshot import STORES
 
 HALF_LIFE_DAYS: dict[Store, float] = {
     "core": 730,
@@ -37,6 +37,12 @@ def decay(store_code: Any, idle_seconds: Any, uses: Any) -> Any:
     half_life = _HALF_LIVES[store_code] * (1 + np.log2(uses + 1))
     # Hyperbolic, so that of two old memories the fresher still comes first.
     return 1 / (1 + np.maximum(idle_seconds, 0) / times.DAY / half_life)
+
+
+def decay_of_rows(rows: Any) -> Any:
+    """Now, for rows of the catalog."""
+    idle_seconds = (times.to_microseconds(times.now()) - rows["last_used"]) / 1e6
+    return decay(rows["store"], idle_seconds, rows["uses"])
 
 
 def weight(store_code: Any, importance: Any, decayed: Any) -> Any:

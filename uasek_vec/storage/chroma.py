@@ -1,6 +1,5 @@
 """The two homes of the Chroma collection: a folder of the store, or a server."""
 
-import ctypes
 import hashlib
 import json
 import os
@@ -49,7 +48,7 @@ def _chroma_errors() -> Iterator[None]:
 
 
 class Home:
-    """One collection, through the API beneath Chroma's clients.
+    """One collection, opened without Chroma's clients.
 
     Those clients read their settings from the environment and any `.env` file, are cached for
     the whole process, and wait for ever on a silent server before a timeout can be set.
@@ -62,26 +61,28 @@ class Home:
         self._name, self._chroma_settings = name, chroma_settings
         self._system: Any = None
         self._api: Any = None
-        self._id: Any = None
+        self._collection: Any = None
 
     def open(self) -> int:
         """Make the collection if it is not there. Returns how many vectors it holds."""
         with _chroma_errors():
+            from chromadb import Collection
+
             self._start()
             made = self._api.get_or_create_collection(self._name, configuration=_CONFIGURATION)
-            self._id = made.id
-            return int(self._api._count(self._id))
+            self._collection = Collection(self._api, made, embedding_function=None)
+            return int(self._collection.count())
 
     def add(self, ids: list[int], vectors: Vectors) -> None:
         with _chroma_errors():
-            self._api._add(list(map(str, ids)), self._id, list(vectors))
+            self._collection.add(list(map(str, ids)), vectors)
 
     def query(self, vector: Vectors, count: int) -> list[str]:
         with _chroma_errors():
-            return list(self._api._query(self._id, [vector], n_results=count, include=[])["ids"][0])
+            return list(self._collection.query(vector, n_results=count, include=[])["ids"][0])
 
     def close(self) -> None:
-        system, self._system, self._api = self._system, None, None
+        system, self._system, self._api, self._collection = self._system, None, None, None
         if system is not None:
             with suppress(ChromaError), _chroma_errors():
                 system.stop()
@@ -135,12 +136,6 @@ class FolderHome(Home):
         self.seal_path.write_bytes(b"being written")
         super().add(ids, vectors)
         self._blank_unused_files()
-
-    def close(self) -> None:
-        if self.is_forked() and self._system is not None:
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._system))  # Even freeing it hangs.
-            self._system = None
-        super().close()
 
     @classmethod
     def is_forked(cls) -> bool:

@@ -6,13 +6,21 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from filelock import FileLock
 
 from uasek_vec import times
 from uasek_vec.errors import StorageError
-from uasek_vec.files import PRIVATE_FILE, PRIVATE_FOLDER, sync_folder, write_text
+from uasek_vec.files import (
+    PRIVATE_FILE,
+    PRIVATE_FOLDER,
+    draft_of,
+    file_signature,
+    status_of,
+    sync_folder,
+    write_text,
+)
 from uasek_vec.storage.migrations import (
     APPLICATION_ID,
     MIGRATIONS,
@@ -62,15 +70,20 @@ class DamagedError(StorageError):
     """The database is not as it was written. Unlike other failures, this calls for a repair."""
 
 
+class BusyError(StorageError):
+    """Another writer has kept the store for too long."""
+
+
 class Snapshot(sqlite3.Connection):
     """Reads a store where no log can be made, as on a read-only or full disk. It takes no locks."""
 
-    path: Path
-    cause: sqlite3.Error
-    state: tuple[int, int]
+    def standing_for(self, path: Path, cause: sqlite3.Error) -> Self:
+        self._path, self._state, self.cause = path, _state(path), cause
+        self.execute("PRAGMA query_only = ON")
+        return self
 
     def is_outdated(self) -> bool:
-        return _state(self.path) != self.state
+        return _state(self._path) != self._state
 
 
 @contextmanager
@@ -85,7 +98,8 @@ def explaining_errors(path: Path) -> Iterator[None]:
             code = sqlite3.SQLITE_FULL
         fallback = "The database {path} failed ({cause:.100}). Run `memory doctor`."
         explanation = _EXPLANATIONS.get(code, fallback)
-        raise StorageError(explanation.format(path=path, cause=str(error))) from error
+        kind = BusyError if code == sqlite3.SQLITE_BUSY else StorageError
+        raise kind(explanation.format(path=path, cause=str(error))) from error
 
 
 def primary_code(error: sqlite3.Error) -> int:
@@ -101,9 +115,9 @@ def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
-def open_blank() -> sqlite3.Connection:
-    """An empty store in memory: what a reader sees where nothing has been saved."""
-    connection = _connect("file::memory:", sqlite3.Connection)
+def open_blank(name: str = ":memory:") -> sqlite3.Connection:
+    """An empty store. With no `name` it is a file that not even a kill leaves behind."""
+    connection = _connect(f"file:{name}", sqlite3.Connection)
     connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     apply_migrations(connection)
     return connection
@@ -149,16 +163,21 @@ def open_file(path: Path) -> sqlite3.Connection:
     """Open an existing store, after migrating it if it is older than this version."""
     connection = _connect_file(path)
     try:
-        (application,) = connection.execute("PRAGMA application_id").fetchone()
-        if application != APPLICATION_ID or schema_version(connection) < 1:
-            raise damaged(path, "it holds no memory store")
-        if schema_version(connection) < len(MIGRATIONS):
-            _migrate(connection, path)
-        refuse_newer(connection, path)
+        if _checked_version(connection, path) < len(MIGRATIONS):
+            return _migrated(connection, path)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def open_copy(path: Path) -> sqlite3.Connection:
+    """A backup, in today's format. The file is only read, and no log is made beside it."""
+    has_log = _size(log_of(path))  # It was copied by hand from a store in use.
+    uri = f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+    with closing(_connect(uri, sqlite3.Connection)) as source:
+        _checked_version(source, path)
+        return _migrated_copy(source, sqlite3.Connection)
 
 
 def refuse_newer(connection: sqlite3.Connection, path: Path) -> None:
@@ -182,10 +201,6 @@ def backup_path(database: Path, label: str) -> Path:
     return database.parent / BACKUPS_FOLDER / name
 
 
-def draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-
-
 def copy_database(source: sqlite3.Connection, target: Path) -> None:
     """A consistent copy, even while others write. It appears whole or not at all."""
     target.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
@@ -202,14 +217,47 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _migrate(connection: sqlite3.Connection, path: Path) -> None:
-    """Under the write lock, so the backup misses nothing and only one process makes it."""
-    connection.execute("BEGIN IMMEDIATE")
-    if (version := schema_version(connection)) < len(MIGRATIONS):
-        with closing(_connect_file(path)) as reader:
-            copy_database(reader, backup_path(path, f"format-{version}"))
-        apply_migrations(connection)
-    connection.execute("COMMIT")
+def copy_committed(path: Path, target: Path) -> None:
+    """For a caller that holds the write lock, so that the copy misses nothing."""
+    with closing(_connect_file(path)) as reader:
+        copy_database(reader, target)
+
+
+def _checked_version(connection: sqlite3.Connection, path: Path) -> int:
+    (application,) = connection.execute("PRAGMA application_id").fetchone()
+    if application != APPLICATION_ID or schema_version(connection) < 1:
+        raise damaged(path, "it holds no memory store")
+    refuse_newer(connection, path)
+    return schema_version(connection)
+
+
+def _migrated(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """Under the write lock, so only one process backs it up. If it cannot be written, a copy."""
+    # Or a repair would take the backup of the damage for the latest good one.
+    if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise damaged(path, verdict.splitlines()[-1])
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+        if (version := schema_version(connection)) < len(MIGRATIONS):
+            connection.execute(f"PRAGMA user_version = {version}")  # Fails if it is read-only.
+            copy_committed(path, backup_path(path, f"format-{version}"))
+            apply_migrations(connection)
+        connection.commit()
+    except sqlite3.Error as error:
+        if primary_code(error) not in _UNWRITABLE:
+            raise
+        connection.rollback()
+        with closing(connection):
+            copy = _migrated_copy(connection, Snapshot)
+        return copy.standing_for(path, error)
+    return connection
+
+
+def _migrated_copy(source: sqlite3.Connection, kind: type[_Connection]) -> _Connection:
+    copy = _connect("file:", kind)
+    source.backup(copy)
+    apply_migrations(copy)
+    return copy
 
 
 def _connect_file(path: Path) -> sqlite3.Connection:
@@ -221,9 +269,7 @@ def _connect_file(path: Path) -> sqlite3.Connection:
         if primary_code(error) not in _UNWRITABLE or _size(log_of(path)):
             raise
         # No log can be made here and none is waiting, so the file alone is the whole store.
-        snapshot = _connect(f"{path.as_uri()}?immutable=1", Snapshot)
-        snapshot.path, snapshot.cause, snapshot.state = path, error, _state(path)
-        return snapshot
+        return _connect(f"{path.as_uri()}?immutable=1", Snapshot).standing_for(path, error)
 
 
 def _connect(uri: str, kind: type[_Connection]) -> _Connection:
@@ -241,15 +287,12 @@ def _connect(uri: str, kind: type[_Connection]) -> _Connection:
 
 
 def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
+    return status.st_size if (status := status_of(path)) else 0
 
 
 def _is_full(folder: Path) -> bool:
     return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free < 16 * PAGE_BYTES
 
 
-def _state(path: Path) -> tuple[int, int]:
-    return path.stat().st_mtime_ns if path.exists() else 0, _size(log_of(path))
+def _state(path: Path) -> tuple[str | None, int]:
+    return file_signature(path), _size(log_of(path))

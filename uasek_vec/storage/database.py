@@ -1,4 +1,4 @@
-"""The store's SQLite database, and its three kinds of transaction."""
+"""One connection to the store's SQLite database, and its three kinds of transaction."""
 
 import os
 import sqlite3
@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from uasek_vec.config import DATABASE_FILE
 from uasek_vec.errors import StorageError
+from uasek_vec.files import file_id
 from uasek_vec.storage import connections
 
+AMONG = "IN (SELECT value FROM json_each(?1))"
+"""Follows a column, to match any item of the JSON array that is the first parameter."""
+
 _OPTIONAL_WRITE_SECONDS = 0.25
-_RECEIPTS_KEPT = 100
 
 # A forked child has its parent's connections but not their locks. Until all are closed, SQLite
 # would take none for new ones either, and another process could delete the log under them.
@@ -25,22 +27,21 @@ if sys.platform != "win32":
 
 
 class Database:
-    """Until the first `write` there is no file, and reads see an empty store."""
+    """For one thread at a time. Until the first `write` there is no file, and it reads as empty."""
 
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / DATABASE_FILE
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.file_id: tuple[int, int] | None = None
+        """Of the file that is open."""
         self._connection: sqlite3.Connection | None = None
-        self._file_id: tuple[int, int] | None = None
         self._holding_commit = self._opened_read_only = False
-        self.generation = 0
-        """Goes up when what was read before may be void: on a rollback or a reconnection."""
         _databases.add(self)
 
     @property
     def connection(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._file_id = self.file_id()
-            connect = connections.open_file if self._file_id else connections.open_missing
+            self.file_id = file_id(self.path)
+            connect = connections.open_file if self.file_id else connections.open_missing
             self._connection = connect(self.path)
             is_snapshot = isinstance(self._connection, connections.Snapshot)
             self._opened_read_only = is_snapshot or not os.access(self.path, os.W_OK)
@@ -48,31 +49,25 @@ class Database:
 
     @property
     def on_disk(self) -> bool:
-        return self.connection is not None and self._file_id is not None
+        return self.connection is not None and self.file_id is not None
 
-    def file_id(self) -> tuple[int, int] | None:
-        try:
-            status = self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return status.st_dev, status.st_ino
+    @property
+    def is_writable(self) -> bool:
+        return self.on_disk and not self._opened_read_only
 
     def follow_file(self) -> None:
         """Reconnect if the file has appeared, gone or been replaced since it was opened."""
         while _inherited:
             _inherited.pop().close()
         connection = self._connection
-        if connection is None or connection.in_transaction:
-            return
         is_outdated = isinstance(connection, connections.Snapshot) and connection.is_outdated()
-        if is_outdated or self.file_id() != self._file_id:
+        if is_outdated or file_id(self.path) != self.file_id:
             self.close()
 
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
-            self.generation += 1
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
         return self.connection.execute(sql, parameters)
@@ -85,18 +80,13 @@ class Database:
         row = self.execute(sql, parameters).fetchone()
         return row and row[0]
 
-    def meta(self, key: str) -> str | None:
-        found: str | None = self.value("SELECT value FROM meta WHERE key = ?", [key])
-        return found
+    def column(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return [row[0] for row in self.execute(sql, parameters)]
 
-    def set_meta(self, key: str, value: str | None) -> None:
-        self.execute("DELETE FROM meta WHERE key = ?", [key])
-        if value is not None:
-            self.execute("INSERT INTO meta VALUES (?, ?)", [key, value])
-
-    def start_epoch(self) -> None:
-        """Tell every process that its caches and the index no longer describe this store."""
-        self.set_meta("epoch", os.urandom(8).hex())
+    def change_mark(self) -> str:
+        """Differs from the last one if any other connection has committed since."""
+        self.follow_file()
+        return f"{self.value('PRAGMA data_version')} {self.file_id}"
 
     @contextmanager
     def read(self) -> Iterator[None]:
@@ -115,13 +105,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[None]:
         """All or nothing, and durable once the outermost block ends. Blocks may nest."""
-        if not self.on_disk:
-            connections.create(self.path)
-            self.close()
-        if self._opened_read_only and not self.connection.in_transaction:
-            self.close()  # Whatever kept it from being written may have passed.
-        if isinstance(self.connection, connections.Snapshot):
-            raise self.connection.cause
+        self._open_for_writing()
         with self._transaction("FULL", commit=not self._holding_commit):
             yield
 
@@ -141,37 +125,33 @@ class Database:
 
     @contextmanager
     def waiting(self, seconds: float) -> Iterator[None]:
-        """Wait only this long for other processes."""
+        """Wait only this long for other writers."""
         self.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
         try:
             yield
         finally:
             self.execute(f"PRAGMA busy_timeout = {connections.BUSY_SECONDS * 1000}")
 
-    def once(self, request: str, operation: Callable[[], str]) -> str:
-        """Run `operation` and return its reply, unless that request has already been applied.
-
-        The reply is committed together with the writes, so a request that is sent again after
-        its process died gets the first reply and changes nothing.
-        """
-        earlier = "SELECT reply FROM receipts WHERE request = ?"
-        if (reply := self.value(earlier, [request])) is not None:
-            return str(reply)
+    @contextmanager
+    def holding_commit(self) -> Iterator[None]:
+        """A `write` that begins in this block stays open until the block ends."""
         self._holding_commit = True
         try:
-            reply = operation()
-            if self.connection.in_transaction:
-                if (first := self.value(earlier, [request])) is not None:
-                    return str(first)
-                row = self.execute("INSERT INTO receipts VALUES (?, ?)", [request, reply]).lastrowid
-                self.execute("DELETE FROM receipts WHERE rowid <= ? - ?", [row, _RECEIPTS_KEPT])
-                self.connection.commit()
-            return reply
+            yield
+            self.connection.commit()
         finally:
             self._holding_commit = False
-            if self._connection is not None and self._connection.in_transaction:
-                self.generation += 1
+            if self._connection is not None:
                 self._connection.rollback()
+
+    def _open_for_writing(self) -> None:
+        if not self.on_disk:
+            connections.create(self.path)
+            self.close()
+        if self._opened_read_only and not self.connection.in_transaction:
+            self.close()  # Whatever kept it from being written may have passed.
+        if isinstance(self.connection, connections.Snapshot):
+            raise self.connection.cause
 
     @contextmanager
     def _transaction(self, synchronous: str, *, commit: bool) -> Iterator[None]:
@@ -181,7 +161,7 @@ class Database:
             connection.execute(f"PRAGMA synchronous = {synchronous}")
         connection.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT nested")
         try:
-            if outermost and self._file_id:
+            if outermost and self.file_id:
                 self._check_still_current()
             yield
             if not outermost:
@@ -189,7 +169,6 @@ class Database:
             elif commit:
                 connection.commit()
         except BaseException:
-            self.generation += 1
             if outermost:
                 connection.rollback()
             elif connection.in_transaction:  # A full disk rolls everything back by itself.
@@ -199,9 +178,27 @@ class Database:
 
     def _check_still_current(self) -> None:
         """A repair or a newer version may have had its turn while this write waited."""
-        if self.file_id() != self._file_id:
+        if file_id(self.path) != self.file_id:
             raise StorageError(
                 f"The database {self.path} has just been replaced or removed, so nothing was "
                 "written. Try again."
             )
         connections.refuse_newer(self.connection, self.path)
+
+
+class Scratch(Database):
+    """A store that nobody else can see: a copy of the one at `path`, or else an empty one."""
+
+    def __init__(self, path: Path, *, copied: bool) -> None:
+        super().__init__(path)
+        self._connection = connections.open_copy(path) if copied else connections.open_blank("")
+
+    def _open_for_writing(self) -> None:
+        """It always is."""
+
+
+class Table:
+    """Statements on one table. A caller that writes holds the transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database

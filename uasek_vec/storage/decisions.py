@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 from uasek_vec.records import Instant, Label, Memory, content_hash
-from uasek_vec.storage.database import Database
+from uasek_vec.storage.database import Table
 
 
 class Decision(BaseModel):
@@ -24,12 +24,7 @@ def text_digest(memory: Memory) -> str:
     return content_hash(memory.content).hex()
 
 
-class DecisionTable:
-    """Writers hold the transaction."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class DecisionTable(Table):
     def get(self, one_id: str, other_id: str) -> Decision | None:
         sql = "SELECT record FROM decisions WHERE first_id = ? AND second_id = ?"
         record = self._db.value(sql, sorted([one_id, other_id]))

@@ -1,39 +1,25 @@
-"""Rows of memories, with their tags and earlier versions. Writers hold the transaction."""
+"""Rows of memories, with their tags and earlier versions. The columns follow from `Memory`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from uasek_vec import times
-from uasek_vec.config import Store
-from uasek_vec.errors import InvalidInputError, NotFoundError
-from uasek_vec.records import Memory, content_hash
-from uasek_vec.storage.database import Database
+from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
+from uasek_vec.records import Memory, content_hash, fields_holding
+from uasek_vec.storage.database import AMONG, Table
+from uasek_vec.storage.filters import ACTIVE, NO_PROJECT_ITEMS, Condition, Filter
 
 _FIELDS = tuple(Memory.model_fields)
-_TIME_FIELDS = ("created_at", "updated_at", "last_accessed_at", "archived_at")
-_COLUMNS = ", ".join(_FIELDS)
-_SELECT = f"SELECT {_COLUMNS} FROM memories"
+_TIME_FIELDS, _JSON_FIELDS = fields_holding(datetime), fields_holding(list, dict)
+_COLUMNS = ", ".join(f'"{name}"' for name in _FIELDS)
 _PLACES = ", ".join("?" * (len(_FIELDS) + 1))
 _LAST_CHARACTER = "\U0010ffff"
 
 
-class Filter(NamedTuple):
-    """Which memories a search or a list may return."""
-
-    store: Store | None = None
-    tags: tuple[str, ...] = ()
-    since: datetime | None = None
-    until: datetime | None = None
-    include_archived: bool = False
-
-
-class MemoryTable:
+class MemoryTable(Table):
     """Unless a method says otherwise, it leaves out the items of the project's state."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     def get(self, memory_id: str) -> Memory | None:
         """By its exact id; a project item too."""
@@ -56,46 +42,86 @@ class MemoryTable:
             )
         return matches[0]
 
+    def find_to_change(self, typed_id: str) -> Memory:
+        memory = self.find(typed_id)
+        if memory.kind != "memory":
+            raise RefusedError(
+                f"{memory.id} is part of the project's state, not a memory. "
+                "Change it with `uasek-vec context update` or `uasek-vec task update`."
+            )
+        return memory
+
     def by_seq(self, seqs: Sequence[int]) -> dict[int, Memory]:
         """By row number, as passages refer to them; project items too."""
-        sql = f"SELECT seq, {_COLUMNS} FROM memories WHERE seq IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT seq, {_COLUMNS} FROM memories WHERE seq {AMONG}"
         return {row[0]: _from_row(row[1:]) for row in self._db.execute(sql, [json.dumps(seqs)])}
 
     def texts(self, seqs: Sequence[int]) -> dict[int, tuple[str, str]]:
         """The title and the content of each, by row number."""
-        sql = (
-            "SELECT seq, title, content FROM memories WHERE seq IN (SELECT value FROM json_each(?))"
-        )
+        sql = f"SELECT seq, title, content FROM memories WHERE seq {AMONG}"
         return {row[0]: row[1:] for row in self._db.execute(sql, [json.dumps(seqs)])}
 
     def seq_of(self, memory_id: str) -> int:
         return int(self._db.value("SELECT seq FROM memories WHERE id = ?", [memory_id]))
 
-    def with_hash(self, digest: bytes) -> list[Memory]:
-        """Those with that `content_hash`, archived ones included, oldest first."""
-        return list(
-            self._select("WHERE content_hash = ? AND kind = 'memory' ORDER BY seq", [digest])
-        )
+    def last_seq(self) -> int:
+        """The highest row number ever given."""
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'memories'") or 0)
 
-    def matching(self, wanted: Filter) -> Iterator[Memory]:
+    def with_hash(self, digest: bytes) -> list[Memory]:
+        """The active ones with that `content_hash`, oldest first."""
+        return list(self.matching((ACTIVE, Condition("content_hash", "=", digest))))
+
+    def matching(self, wanted: Filter = ()) -> Iterator[Memory]:
         """Oldest first, in an order that an export and an import preserve."""
         where, values = _where(wanted)
         return self._select(f"{where} ORDER BY created_at, seq", values)
 
-    def everything(self) -> Iterator[Memory]:
-        return self.matching(Filter(include_archived=True))
-
-    def newest(self, wanted: Filter, limit: int, offset: int = 0) -> list[Memory]:
+    def latest(
+        self, wanted: Filter, limit: int, offset: int = 0, *, by: str = "created_at"
+    ) -> list[Memory]:
         where, values = _where(wanted)
-        page = f"{where} ORDER BY created_at DESC, seq DESC LIMIT ? OFFSET ?"
+        page = f"{where} ORDER BY {by} DESC, seq DESC LIMIT ? OFFSET ?"
         return list(self._select(page, [*values, limit, offset]))
 
-    def count(self, wanted: Filter) -> int:
+    def column(self, name: str, wanted: Filter = (), limit: int = -1) -> list[Any]:
+        """Just one column of each, in the order that they were stored."""
+        where, values = _where(wanted)
+        sql = f"SELECT {name} FROM memories {where} ORDER BY seq LIMIT ?"
+        return self._db.column(sql, [*values, limit])
+
+    def count(self, wanted: Filter = ()) -> int:
         where, values = _where(wanted)
         return int(self._db.value(f"SELECT count(*) FROM memories {where}", values))
 
+    def has_any(self, wanted: Filter = ()) -> bool:
+        return bool(self.column("seq", wanted, limit=1))
+
+    def absent(self, memory_ids: Iterable[str]) -> set[str]:
+        """Those that no memory or project item has."""
+        sql = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM memories)"
+        return set(self._db.column(sql, [json.dumps(list(memory_ids))]))
+
     def project_items(self) -> list[Memory]:
         return list(self._select("WHERE kind != 'memory'", []))
+
+    def edited_ids(self) -> set[str]:
+        """Of those that have earlier versions."""
+        sql = "SELECT id FROM memories WHERE seq IN (SELECT memory FROM versions)"
+        return set(self._db.column(sql))
+
+    def revision(self) -> int:
+        """Goes up with every change or use of a memory."""
+        return int(self._db.value("SELECT max(revision) FROM changes") or 0)
+
+    def changed_since(self, revision: int) -> list[int]:
+        """Row numbers, of project items and of memories that have gone too."""
+        return self._db.column("SELECT memory FROM changes WHERE revision > ?", [revision])
+
+    def active_by_store(self) -> dict[str, int]:
+        where, values = _where((ACTIVE,))
+        sql = f"SELECT store, count(*) FROM memories {where} GROUP BY store"
+        return dict(self._db.execute(sql, values))
 
     def tag_counts(self, limit: int) -> dict[str, int]:
         """The commonest tags of active memories."""
@@ -108,7 +134,7 @@ class MemoryTable:
         """What the memory was before each change, oldest first."""
         sql = """SELECT record FROM versions JOIN memories ON seq = memory
                  WHERE memories.id = ? ORDER BY versions.id"""
-        return [Memory.model_validate_json(row[0]) for row in self._db.execute(sql, [memory_id])]
+        return list(map(Memory.model_validate_json, self._db.column(sql, [memory_id])))
 
     def insert(self, memory: Memory) -> int:
         """Returns the row number. The memory cannot be found until it has passages."""
@@ -120,13 +146,17 @@ class MemoryTable:
     def update(self, memory: Memory) -> int:
         """Replace the row with that id, and keep what it held as a version."""
         seq = self.seq_of(memory.id)
-        before = self.by_seq([seq])[seq].model_dump_json()
-        self._db.execute("INSERT INTO versions (memory, record) VALUES (?, ?)", [seq, before])
+        self.add_version(self.find(memory.id))
         sql = f"UPDATE memories SET ({_COLUMNS}, content_hash) = ({_PLACES}) WHERE seq = ?"
         self._db.execute(sql, [*_to_row(memory), seq])
         self._db.execute("DELETE FROM tags WHERE memory = ?", [seq])
         self._add_tags(seq, memory)
         return seq
+
+    def add_version(self, version: Memory) -> None:
+        """To the history of the memory with its id, if there is one."""
+        sql = "INSERT INTO versions (memory, record) SELECT seq, ? FROM memories WHERE id = ?"
+        self._db.execute(sql, [version.model_dump_json(include=set(_FIELDS)), version.id])
 
     def delete(self, memory_ids: Iterable[str]) -> None:
         """For good, with their tags, versions and passages."""
@@ -139,40 +169,40 @@ class MemoryTable:
         moment = times.to_microseconds(times.now())
         self._db.execute_many(sql, ([moment, each] for each in memory_ids))
 
+    def set_use(self, memory: Memory) -> None:
+        sql = "UPDATE memories SET access_count = ?, last_accessed_at = ? WHERE id = ?"
+        last_used = times.to_microseconds(memory.last_accessed_at)
+        self._db.execute(sql, [memory.access_count, last_used, memory.id])
+
     def _add_tags(self, seq: int, memory: Memory) -> None:
         rows = ([tag.casefold(), seq] for tag in memory.tags)
         self._db.execute_many("INSERT INTO tags VALUES (?, ?)", rows)
 
     def _select(self, clauses: str, values: Sequence[Any]) -> Iterator[Memory]:
-        return map(_from_row, self._db.execute(f"{_SELECT} {clauses}", values))
+        rows = self._db.execute(f"SELECT {_COLUMNS} FROM memories {clauses}", values)
+        return map(_from_row, rows)
 
 
-def _where(wanted: Filter) -> tuple[str, list[Any]]:
-    conditions: list[tuple[str, Any]] = [("kind = ?", "memory")]
-    if wanted.store:
-        conditions.append(("store = ?", wanted.store))
-    if wanted.since:
-        conditions.append(("created_at >= ?", times.to_microseconds(wanted.since)))
-    if wanted.until:
-        conditions.append(("created_at <= ?", times.to_microseconds(wanted.until)))
-    if not wanted.include_archived:
-        conditions.append(("archived_at IS ?", None))
-    for tag in wanted.tags:
-        conditions.append(("seq IN (SELECT memory FROM tags WHERE tag = ?)", tag.casefold()))
-    return "WHERE " + " AND ".join(sql for sql, _ in conditions), [v for _, v in conditions]
-
-
-def _to_row(memory: Memory) -> list[Any]:
-    fields: dict[str, Any] = memory.__dict__ | {"tags": json.dumps(memory.tags, ensure_ascii=False)}
-    for name in _TIME_FIELDS:
-        fields[name] = fields[name] and times.to_microseconds(fields[name])
-    return [*(fields[name] for name in _FIELDS), content_hash(memory.content)]
+def from_columns(columns: Mapping[str, Any]) -> Memory:
+    """Of a row in any format. A field that is absent or NULL has its default."""
+    fields = {name: value for name in _FIELDS if (value := columns.get(name)) is not None}
+    for names, decode in ((_TIME_FIELDS, times.from_microseconds), (_JSON_FIELDS, json.loads)):
+        fields |= {name: decode(fields[name]) for name in names if name in fields}
+    return Memory.model_validate(fields)
 
 
 def _from_row(row: Sequence[Any]) -> Memory:
-    fields = dict(zip(_FIELDS, row, strict=True))
-    for name in _TIME_FIELDS:
-        if fields[name] is not None:
-            fields[name] = times.from_microseconds(fields[name])
-    fields["tags"] = json.loads(fields["tags"])
-    return Memory.model_validate(fields)
+    return from_columns(dict(zip(_FIELDS, row, strict=True)))
+
+
+def _to_row(memory: Memory) -> list[Any]:
+    fields: dict[str, Any] = dict(memory.__dict__)
+    fields |= {name: times.to_microseconds(fields[name]) for name in _TIME_FIELDS if fields[name]}
+    fields |= {name: json.dumps(fields[name], ensure_ascii=False) for name in _JSON_FIELDS}
+    return [*(fields[name] for name in _FIELDS), content_hash(memory.content)]
+
+
+def _where(wanted: Filter) -> tuple[str, list[Any]]:
+    conditions = (NO_PROJECT_ITEMS, *wanted)
+    tests = " AND ".join(each.sql for each in conditions)
+    return f"WHERE {tests}", [each.value for each in conditions]

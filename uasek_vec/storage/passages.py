@@ -1,4 +1,4 @@
-"""Rows of passages, with their vectors and keyword postings. Writers hold the transaction."""
+"""Rows of passages, with their vectors and keyword postings."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uasek_vec.storage.database import Database
+from uasek_vec.storage.database import AMONG, Table
+from uasek_vec.storage.meta import MetaTable
 
 Ids = NDArray[np.int64]
 Vectors = NDArray[np.float32]
@@ -37,26 +38,21 @@ def unpack_vectors(packed: Sequence[bytes]) -> Vectors:
     return values.reshape(len(packed), -1)
 
 
-class PassageTable:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
-    def add(self, memory_seq: int, passages: Sequence[Passage]) -> None:
+class PassageTable(Table):
+    def replace(self, memory_seq: int, passages: Sequence[Passage]) -> None:
+        """Give a memory these passages, in place of any that it has."""
+        self._db.execute("DELETE FROM passages WHERE memory = ?", [memory_seq])
         for *fields, terms, vector in passages:
             sql = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)"
             row = self._db.execute(sql, [memory_seq, *fields, terms]).lastrowid
             self._db.execute("INSERT INTO vectors VALUES (?, ?)", [row, vector])
             self._db.execute("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", [row, terms])
 
-    def replace(self, memory_seq: int, passages: Sequence[Passage]) -> None:
-        self._db.execute("DELETE FROM passages WHERE memory = ?", [memory_seq])
-        self.add(memory_seq, passages)
-
     def clear(self) -> None:
         """Remove all, and number the next from 1. Starts an epoch, since ids will be reused."""
         self._db.execute("DELETE FROM passages")
         self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'passages'")
-        self._db.start_epoch()
+        MetaTable(self._db).start_epoch()
 
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM passages"))
@@ -71,6 +67,11 @@ class PassageTable:
         )
         return found
 
+    def ids_of(self, memory_ids: Sequence[str]) -> Ids:
+        sql = f"""SELECT passages.id FROM passages JOIN memories ON seq = memory
+                  WHERE memories.id {AMONG} ORDER BY passages.id"""
+        return np.array(self._db.column(sql, [json.dumps(memory_ids)]), np.int64)
+
     def vectors_by_digest(self, memory_id: str) -> dict[bytes, bytes]:
         sql = """SELECT digest, vector FROM passages JOIN vectors ON passage = passages.id
                  WHERE memory = (SELECT seq FROM memories WHERE id = ?) ORDER BY passages.id"""
@@ -78,10 +79,7 @@ class PassageTable:
 
     def vectors(self, ids: Ids) -> Vectors:
         """In the order of `ids`, which must all exist."""
-        sql = (
-            "SELECT passage, vector FROM vectors WHERE passage IN (SELECT value FROM json_each(?))"
-        )
-        wanted = ids.tolist()
+        sql, wanted = f"SELECT passage, vector FROM vectors WHERE passage {AMONG}", ids.tolist()
         found = dict(self._db.execute(sql, [json.dumps(wanted)]))
         return unpack_vectors([found[each] for each in wanted])
 

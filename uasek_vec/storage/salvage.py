@@ -1,118 +1,161 @@
-"""Reading rows straight from the pages of a damaged SQLite file.
+"""The records that are still sound among the rows of a damaged database, of any format."""
 
-SQLite reads nothing without the first page, and no row of a table without the pages above it.
-Here each page stands alone. Freed pages are zeroed (`secure_delete`), so no deleted row returns.
-The layout is that of https://www.sqlite.org/fileformat2.html.
-"""
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 
-import io
-import struct
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, BinaryIO, NamedTuple
+from uasek_vec.records import Memory, content_hash
+from uasek_vec.storage import connections, meta
+from uasek_vec.storage.database import Database
+from uasek_vec.storage.decisions import Decision
+from uasek_vec.storage.memories import from_columns
+from uasek_vec.storage.migrations import MIGRATIONS
+from uasek_vec.storage.pages import Pages, Row
+from uasek_vec.storage.tables import Tables
+from uasek_vec.storage.verdicts import Verdict
 
-from uasek_vec.storage.connections import PAGE_BYTES
+RECORDS = {
+    "memories": "Memories",
+    "versions": "Earlier versions",
+    "candidates": "Candidates",
+    "decisions": "Conflict decisions",
+}
+"""The tables that nothing else can rebuild, and what a user calls their rows."""
 
-_TABLE_LEAF, _INDEX_LEAF, _INDEX_INTERIOR = 13, 10, 2
-_LOG_HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
-_INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
-_CONSTANTS = {0: None, 8: 0, 9: 1}
-_FLOAT = 7
-_UNREADABLE = (ValueError, LookupError, struct.error)
-
-
-class Row(NamedTuple):
-    rowid: int | None
-    """None in an index, or in a table without rowids."""
-    values: list[Any]
-
-
-class Pages:
-    """A database file, as the commits in its write-ahead log have changed it."""
-
-    def __init__(self, file: BinaryIO, log: BinaryIO) -> None:
-        self._file, self._log = file, log
-        self._count = -(-file.seek(0, io.SEEK_END) // PAGE_BYTES)
-        self._logged: dict[int, int] = {}
-        self._read_log()
-
-    def rows(self) -> Iterator[Row]:
-        """Of every table and index, unlabelled. Any of them may hold wrong values."""
-        for number in sorted({*range(2, self._count + 1), *self._logged}):
-            page = self._page(number)
-            if page[0] in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_INTERIOR):
-                pointers = 12 if page[0] == _INDEX_INTERIOR else 8
-                cells = min(int.from_bytes(page[3:5]), PAGE_BYTES // 4)
-                for start in struct.unpack_from(f">{cells}H", page, pointers):
-                    with suppress(*_UNREADABLE):
-                        yield self._row(page, start)
-
-    def _read_log(self) -> None:
-        self._log.seek(0)
-        salt, pending = self._log.read(_LOG_HEADER_BYTES)[16:24], {}
-        while len(frame := self._log.read(_FRAME_HEADER_BYTES + PAGE_BYTES)) > PAGE_BYTES:
-            number, pages_at_commit, frame_salt = struct.unpack_from(">II8s", frame)
-            if frame_salt == salt:
-                pending[number] = self._log.tell() - PAGE_BYTES
-                if pages_at_commit:
-                    self._count = min(self._count, pages_at_commit)
-                    self._logged.update(pending)
-                    pending = {}
-
-    def _page(self, number: int) -> bytes:
-        source = self._log if number in self._logged else self._file
-        source.seek(self._logged.get(number, (number - 1) * PAGE_BYTES))
-        return source.read(PAGE_BYTES).ljust(PAGE_BYTES, b"\0")
-
-    def _row(self, page: bytes, start: int) -> Row:
-        size, at = _varint(page, start + 4 * (page[0] == _INDEX_INTERIOR))
-        rowid, most = None, (PAGE_BYTES - 12) * 64 // 255 - 23
-        if page[0] == _TABLE_LEAF:
-            (rowid, at), most = _varint(page, at), PAGE_BYTES - 35
-        if size <= most:
-            return Row(rowid, _decode(page[at : at + size]))
-        least = (PAGE_BYTES - 12) * 32 // 255 - 23
-        here = least + (size - least) % (PAGE_BYTES - 4)
-        here = here if here <= most else least
-        record, link = bytearray(page[at : at + here]), page[at + here : at + here + 4]
-        seen = set()
-        while len(record) < size:
-            if not (number := int.from_bytes(link)) or number in seen:
-                raise ValueError("its chain of overflow pages is broken")
-            seen.add(number)
-            overflow = self._page(number)
-            link = overflow[:4]
-            record += overflow[4:]
-        return Row(rowid, _decode(bytes(record[:size])))
+# These describe the old file's rows. The new file gets its own.
+_OWN_META = (meta.EPOCH, meta.EMBEDDER, meta.FINGERPRINT, meta.STATE_SIGNATURE, meta.UNJUDGED)
 
 
-def _decode(record: bytes) -> list[Any]:
-    header_end, at = _varint(record, 0)
-    values: list[Any] = []
-    position = header_end
-    while at < header_end:
-        kind, at = _varint(record, at)
-        if kind in _CONSTANTS:
-            values.append(_CONSTANTS[kind])
-            continue
-        size = (kind - 12) // 2 if kind >= 12 else 8 if kind == _FLOAT else _INTEGER_BYTES[kind]
-        data, position = record[position : position + size], position + size
-        if kind >= 12:
-            values.append(data.decode() if kind % 2 else data)
-        elif kind == _FLOAT:
-            values.append(struct.unpack(">d", data)[0])
+class Salvage:
+    """Held in a temporary database, so that a store of any size fits."""
+
+    def __init__(self) -> None:
+        self._spool = sqlite3.connect("")
+        self._spool.execute(
+            "CREATE TABLE found (name, key, owner, position, record, PRIMARY KEY (name, key))"
+        )
+        self._layouts = list(_layouts_of_memories())
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def add(self, pages: Pages, only: Collection[str] | None = None) -> None:
+        """With `only`, the pages are a backup's: it fills gaps in those tables, but never with a
+        memory that has been purged since."""
+        for row in pages.rows():
+            with suppress(ValueError, TypeError, OverflowError):
+                if found := self._recognise(row):
+                    table, key, owner, record = found
+                    if only is None or self._fills_gap(table, key, owner, only):
+                        values = [table, key, owner, row.rowid, record]
+                        self._spool.execute("REPLACE INTO found VALUES (?, ?, ?, ?, ?)", values)
+
+    def note_purged(self, ids: Collection[str]) -> None:
+        sql = "REPLACE INTO found VALUES ('meta', ?, NULL, NULL, '')"
+        self._spool.executemany(sql, ([meta.PURGED + each] for each in ids))
+
+    def counts(self) -> dict[str, int]:
+        sql = "SELECT count(*) FROM found WHERE name = ?"
+        return {table: self._spool.execute(sql, [table]).fetchone()[0] for table in RECORDS}
+
+    def embedder(self) -> str | None:
+        return self._record("meta", meta.EMBEDDER)
+
+    def memories(self, table: str = "memories") -> Iterator[Memory]:
+        """Without the items of the project's state, which come from its file."""
+        found = (Memory.model_validate_json(record) for _, record in self._rows(table))
+        return (each for each in found if each.kind == "memory")
+
+    def copy_the_rest(self, tables: Tables) -> None:
+        """Inside a write transaction, once the memories are there."""
+        for version in self.memories("versions"):
+            tables.memories.add_version(version)
+        for candidate in self.memories("candidates"):
+            tables.candidates.add(candidate)
+        for _, record in self._rows("decisions"):
+            tables.decisions.put(Decision.model_validate_json(record))
+        for key, detail in self._rows("verdicts"):
+            hashes = key[: len(key) // 2], key[len(key) // 2 :]
+            tables.verdicts.add({hashes: Verdict("conflict", *json.loads(detail))})
+        for key, value in self._rows("meta"):
+            if not key.startswith(_OWN_META):
+                tables.meta.set(key, value)
+
+    def _recognise(self, row: Row) -> tuple[str, str | bytes, str | None, str] | None:
+        """Its table, by its first columns; then its key, whose it is, and its record."""
+        match row.rowid, row.values:
+            case int(), [None, str(), *_] if memory := self._memory_in(row):
+                return "memories", memory.id, memory.id, memory.model_dump_json()
+            case int(number), [None, int(), str(record), *_]:
+                owner = Memory.model_validate_json(record).id
+                return "versions", f"{owner} {number}", owner, record
+            case int(), [str(key), str(record), *_] if Memory.model_validate_json(record).id == key:
+                return "candidates", key, key, record
+            case None, [str(first), str(second), str(record), *_]:
+                Decision.model_validate_json(record)
+                return "decisions", json.dumps([first, second]), None, record
+            case None, [bytes(first), bytes(second), "conflict", str(detail), *_]:
+                Verdict("conflict", *json.loads(detail))
+                return "verdicts", first + second, None, detail
+            case None, [str(key), str(value)]:
+                return "meta", key, None, value
+        return None
+
+    def _memory_in(self, row: Row) -> Memory | None:
+        """SQLite leaves a row as long as it was written, whatever columns have been added since."""
+        for layout in self._layouts:
+            with suppress(ValueError, TypeError, OverflowError):
+                columns = dict(zip(layout, row.values, strict=True))
+                memory = from_columns(columns)
+                if content_hash(memory.content) == columns["content_hash"]:
+                    return memory
+        return None
+
+    def _fills_gap(
+        self, table: str, key: str | bytes, owner: str | None, incomplete: Collection[str]
+    ) -> bool:
+        if table == "meta":
+            wanted = key == meta.EMBEDDER or str(key).startswith(meta.PURGED)
         else:
-            values.append(int.from_bytes(data, signed=True))
-    if position != len(record):
-        raise ValueError("its header and its size disagree")
-    return values
+            wanted = table in incomplete and self._record("meta", f"{meta.PURGED}{owner}") is None
+        return wanted and self._record(table, key) is None
+
+    def _record(self, table: str, key: str | bytes) -> str | None:
+        sql = "SELECT record FROM found WHERE name = ? AND key = ?"
+        row = self._spool.execute(sql, [table, key]).fetchone()
+        return str(row[0]) if row else None
+
+    def _rows(self, table: str) -> sqlite3.Cursor:
+        sql = "SELECT key, record FROM found WHERE name = ? ORDER BY position"
+        return self._spool.execute(sql, [table])
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """Its value and where it ends. Nothing in a store needs the ninth byte."""
-    value = 0
-    for end in range(at, at + 8):
-        value = value << 7 | data[end] & 0x7F
-        if data[end] < 0x80:
-            return value, end + 1
-    raise ValueError("the number is too long")
+def hold_writers_and_count(database: Database) -> dict[str, int]:
+    """Until it is closed. Returns how many rows each table should have, if SQLite can tell."""
+    counts = {}
+    with _despite_damage():
+        database.execute("BEGIN IMMEDIATE")
+        for table in RECORDS:
+            with _despite_damage():
+                counts[table] = database.value(f"SELECT count(*) FROM {table}")
+    return counts
+
+
+@contextmanager
+def _despite_damage() -> Iterator[None]:
+    try:
+        with suppress(connections.DamagedError, UnicodeDecodeError):
+            yield
+    except sqlite3.DatabaseError as error:
+        if connections.primary_code(error) in connections.CANNOT_WRITE_NOW:
+            raise
+
+
+def _layouts_of_memories() -> Iterator[list[str]]:
+    """The table's columns in each format."""
+    with closing(sqlite3.connect(":memory:")) as blank:
+        for step in MIGRATIONS:
+            for statement in step:
+                blank.execute(statement)
+            yield [row[1] for row in blank.execute("PRAGMA table_info(memories)")]

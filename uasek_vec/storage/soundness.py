@@ -41,12 +41,17 @@ def diagnosing(path: Path) -> Iterator[None]:
 
 
 def require_sound(path: Path, *, keywords: bool = True) -> None:
+    """On a new connection, since an old one answers from the pages that it has cached."""
+    with closing(Database(path)) as database:
+        examine(database, keywords=keywords)
+
+
+def examine(database: Database, *, keywords: bool = True) -> None:
     """Read every page and every record, and raise `DamagedError` at the first that is wrong.
 
     Writers are kept waiting while the `keywords` are checked.
     """
-    # On a new connection, since an old one answers from the pages that it has cached.
-    with closing(Database(path.parent)) as database, connections.explaining_errors(path):
+    with connections.explaining_errors(database.path):
         try:
             with database.read():
                 fault = next(_faults(database), None)
@@ -59,7 +64,7 @@ def require_sound(path: Path, *, keywords: bool = True) -> None:
         except _WRONG_VALUE:
             fault = "a record cannot be read"
     if fault:
-        raise connections.damaged(path, fault)
+        raise connections.damaged(database.path, fault)
 
 
 def _faults(database: Database) -> Iterator[str]:
@@ -72,7 +77,7 @@ def _faults(database: Database) -> Iterator[str]:
     hashes = database.execute(
         "SELECT content_hash FROM memories WHERE kind = 'memory' ORDER BY created_at, seq"
     )
-    for memory, (stored,) in zip(MemoryTable(database).everything(), hashes, strict=True):
+    for memory, (stored,) in zip(MemoryTable(database).matching(), hashes, strict=True):
         if content_hash(memory.content) != stored:
             yield f"the text of {memory.id} has changed on the disk"
     for _, vectors in PassageTable(database).vectors_after(0, batch=5_000):

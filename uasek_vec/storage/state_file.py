@@ -9,12 +9,11 @@ from typing import Any
 from uasek_vec import limits, times
 from uasek_vec.config import STATE_FILE
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.files import replacing, write_text
+from uasek_vec.files import file_signature, replacing, write_text
 from uasek_vec.records import Memory, derive_title
 from uasek_vec.storage.database import Database
+from uasek_vec.storage.meta import STAGED_OVER, STAGED_STATE, MetaTable
 
-_PENDING = "pending_state"
-_REPLACES = "pending_state_replaces"
 _TEXT_KINDS = {
     "decisions": "decision",
     "known_issues": "issue",
@@ -26,15 +25,15 @@ _TEXT_KINDS = {
 class StateFile:
     def __init__(self, root: Path, database: Database) -> None:
         self.path = root / STATE_FILE
-        self._db = database
+        self._db, self._meta = database, MetaTable(database)
 
     def stage(self, text: str) -> None:
         """Inside a write transaction: the file is to hold `text` if that commits."""
-        self._db.set_meta(_PENDING, text)
-        self._db.set_meta(_REPLACES, self._digest())
+        self._meta.set(STAGED_STATE, text)
+        self._meta.set(STAGED_OVER, self._digest())
 
     def staged(self) -> str | None:
-        return self._db.meta(_PENDING)
+        return self._meta.get(STAGED_STATE)
 
     def finish(self) -> None:
         """Write what was staged. Call it after the commit, and before reading in case of a kill."""
@@ -42,14 +41,14 @@ class StateFile:
             return
         with self._db.write():
             if (text := self.staged()) is not None:
-                expected = (None, self._db.meta(_REPLACES), _short_hash(text.encode()))
+                expected = (None, self._meta.get(STAGED_OVER), _short_hash(text.encode()))
                 if (found := self._digest()) not in expected:
                     # It was edited or pulled between the kill and now.
                     with replacing(self.path.with_name(f"state.displaced-{found}.json")) as copy:
                         copy.write(self.path.read_bytes())
                 write_text(self.path, text)
-                self._db.set_meta(_PENDING, None)
-                self._db.set_meta(_REPLACES, None)
+                self._meta.set(STAGED_STATE, None)
+                self._meta.set(STAGED_OVER, None)
 
     def displaced(self) -> list[Path]:
         """Edits that `finish` set aside."""
@@ -84,15 +83,6 @@ class StateFile:
 
     def _digest(self) -> str | None:
         return _short_hash(self.path.read_bytes()) if self.path.exists() else None
-
-
-def file_signature(path: Path) -> str | None:
-    """Changes whenever the file does. None if there is no file."""
-    try:
-        status = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _short_hash(data: bytes) -> str:

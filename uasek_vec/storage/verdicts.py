@@ -1,10 +1,10 @@
-"""What was found about pairs of texts, kept by their hashes. Writers hold the transaction."""
+"""What was found about pairs of texts, kept by their hashes."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from uasek_vec.storage.database import Database
+from uasek_vec.storage.database import Table
 
 Hashes = tuple[bytes, bytes]
 """The `content_hash` of two texts, sorted."""
@@ -23,6 +23,10 @@ COMPATIBLE = Verdict("compatible")
 
 # A text paired with itself records that it was compared with its neighbours, and when.
 _SURVEYED = "surveyed"
+# Either text may have been purged while it was being judged.
+_IF_BOTH_REMAIN = """INTO verdicts SELECT ?1, ?2, ?3, ?4
+                     WHERE EXISTS (SELECT 1 FROM memories WHERE content_hash = ?1)
+                     AND EXISTS (SELECT 1 FROM memories WHERE content_hash = ?2)"""
 
 
 class Known(NamedTuple):
@@ -31,10 +35,7 @@ class Known(NamedTuple):
     """The store's last passage id at the time: while that stands, there is no new neighbour."""
 
 
-class VerdictTable:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class VerdictTable(Table):
     def about(self, hashes: Sequence[bytes]) -> Known:
         places = ", ".join(f"?{number}" for number in range(1, len(hashes) + 1))
         return self._select(f"first_hash IN ({places}) OR second_hash IN ({places})", hashes)
@@ -46,11 +47,11 @@ class VerdictTable:
     def add(self, verdicts: Mapping[Hashes, Verdict], *, overrule: bool = False) -> None:
         rows = ([*pair, each.finding, json.dumps(each[1:])] for pair, each in verdicts.items())
         on_clash = "REPLACE" if overrule else "IGNORE"
-        self._db.execute_many(f"INSERT OR {on_clash} INTO verdicts VALUES (?, ?, ?, ?)", rows)
+        self._db.execute_many(f"INSERT OR {on_clash} {_IF_BOTH_REMAIN}", rows)
 
     def mark_surveyed(self, hashes: Iterable[bytes], last_passage: int) -> None:
-        rows = ([each, _SURVEYED, str(last_passage)] for each in hashes)
-        self._db.execute_many("INSERT OR REPLACE INTO verdicts VALUES (?1, ?1, ?2, ?3)", rows)
+        rows = ([each, each, _SURVEYED, str(last_passage)] for each in hashes)
+        self._db.execute_many(f"INSERT OR REPLACE {_IF_BOTH_REMAIN}", rows)
 
     def remove(self, hashes: Iterable[bytes]) -> None:
         sql = "DELETE FROM verdicts WHERE first_hash = ?1 OR second_hash = ?1"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from uasek_vec import pacing
 from uasek_vec.conflicts.judging import cues
 from uasek_vec.conflicts.judging.rivals import products_in
 from uasek_vec.text.keywords import passage_terms
@@ -18,6 +19,7 @@ _ABBREVIATION = re.compile(
     r"\b(?:Dra?|Mrs?|Ms|Prof|Sra?|St|vs|e\.g|i\.e|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.$"
 )
 _FEWEST_ITEMS = 3
+_LONG_TEXT = 20_000
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,15 @@ class Claim:
         return cues.tells_of_change(self.sentence)
 
 
-@lru_cache(maxsize=128)
 def claims_in(text: str) -> tuple[Claim, ...]:
     """Each sentence, apart from headings and questions."""
+    return _of_long_text(text) if len(text) > _LONG_TEXT else _of_short_text(text)
+
+
+def _claims(text: str) -> tuple[Claim, ...]:
     claims: list[Claim] = []
     heading = label = antecedent = ""
-    for start, stop, opens_line in _sentences(text):
+    for start, stop, opens_line in pacing.giving_way(_sentences(text)):
         sentence = text[start:stop]
         if opens_line:
             if found := _HEADING.fullmatch(sentence):
@@ -67,6 +72,10 @@ def claims_in(text: str) -> tuple[Claim, ...]:
         if not sentence.endswith(("?", "？")):
             claims.append(claim)
     return tuple(claims)
+
+
+# Claims take many times the room of their text, so few long ones are kept.
+_of_short_text, _of_long_text = lru_cache(128)(_claims), lru_cache(2)(_claims)
 
 
 def clauses_in(text: str) -> list[Claim]:

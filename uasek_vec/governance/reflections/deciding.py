@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, Field
 
-from uasek_vec import limits, times
-from uasek_vec.engine.workspace import Operations, Workspace, operation
+from uasek_vec import times
+from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.governance.reflections.ledger import (
-    Decision,
+    Approval,
     Draft,
     Ledger,
     Outcome,
@@ -19,153 +19,145 @@ from uasek_vec.governance.reflections.ledger import (
     TokenRequest,
 )
 from uasek_vec.governance.reflections.survey import survey
-from uasek_vec.records import Importance, Label, Memory, Query, Reason, lower_case
+from uasek_vec.records import Importance, Label, Limit, Memory, Query, Reason, Statement, lower_case
 
 _MOST_TOKENS = 200_000
 
 RequestedTokens = Annotated[int, Field(ge=1_000, le=_MOST_TOKENS)]
 TokenChange = Annotated[int, Field(ge=0, le=_MOST_TOKENS)]
-Statement = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.REASON_CHARACTERS),
-]
 
 
 class Pending(BaseModel):
     pending: StoredDraft | None
 
 
-class Reflections(Operations):
-    """`MemoryStore.reflections`."""
+def make_draft(
+    call: Call,
+    query: Query | None = None,
+    limit: Limit = 200,
+    min_decay_score: Importance = 0.3,
+    requested_tokens: RequestedTokens = 8_000,
+    extra_tokens: TokenChange = 0,
+    penalty_tokens: TokenChange = 0,
+    extra_reason: Reason | None = None,
+    penalty_reason: Reason | None = None,
+) -> Draft:
+    """Draft a reflection on up to `limit` memories, and leave it for the user to decide on.
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._ledger = Ledger(workspace.folder)
-
-    @operation(writes=True)
-    def draft(
-        self,
-        query: Query | None = None,
-        limit: Annotated[int, Field(ge=1, le=limits.SEARCH_HITS)] = 200,
-        min_decay_score: Importance = 0.3,
-        requested_tokens: RequestedTokens = 8_000,
-        extra_tokens: TokenChange = 0,
-        penalty_tokens: TokenChange = 0,
-        extra_reason: Reason | None = None,
-        penalty_reason: Reason | None = None,
-    ) -> Draft:
-        """Draft a reflection on up to `limit` memories, and leave it for the user to decide on.
-
-        Memories whose decay is under `min_decay_score` join no theme, and are listed as fading.
-        """
-        request = TokenRequest(
-            requested_tokens=requested_tokens,
-            extra_tokens=extra_tokens,
-            penalty_tokens=penalty_tokens,
-            extra_reason=extra_reason,
-            penalty_reason=penalty_reason,
-            total_tokens=requested_tokens + extra_tokens - penalty_tokens,
-        )
-        if request.total_tokens < 1:
-            raise InvalidInputError(f"The request comes to {request}. Lower the penalty.")
-        found, now = survey(self._workspace, query, limit, min_decay_score), times.now()
-        name = f"R-{now:%Y%m%d}-{os.urandom(3).hex()}"
-        draft = StoredDraft(
-            reflection_id=name,
-            created_at=now,
-            query=query,
-            token_request=request,
-            summary=f"Reflection {name} asks for {request}, and waits for the user's decision.",
-            counts=found.counts(),
-            markdown="",
-            entries=found.entries(),
-        )
-        draft.markdown, kept = draft.within(request.total_tokens)
-        draft.warnings = _left_out(draft, kept) if draft.entries else ["No memory to reflect on."]
-        del draft.entries[kept:]
-        with self._workspace.db.write():
-            if earlier := self._undecided():
-                place = self._ledger.set_aside(earlier).relative_to(self._workspace.root)
-                draft.superseded = earlier.reflection_id
-                draft.warnings.append(
-                    f"This replaces the undecided draft {earlier.reflection_id}, "
-                    f"which is kept in {place.as_posix()}."
-                )
-            self._ledger.put_draft(draft)
-        return Draft(**draft.model_dump())
-
-    @operation(writes=False)
-    def pending(self) -> Pending:
-        """The draft that waits for a decision, if there is one."""
-        draft = self._ledger.draft()
-        return Pending(
-            pending=None if draft and self._ledger.reward(draft.reflection_id) else draft
-        )
-
-    @operation(writes=True)
-    def commit(
-        self,
-        reflection_id: Label,
-        decision: Annotated[Decision, BeforeValidator(lower_case)],
-        approved_tokens: int | None,
-        reason: Statement,
-    ) -> Outcome:
-        """Record the user's decision on the pending draft.
-
-        `approved_tokens` is the whole request if approved, less if reduced, and 0 if rejected.
-        None stands for the first or the last.
-        """
-        if self._ledger.draft() is None:  # So that a refusal creates no store.
-            raise self._not_pending(reflection_id, None)
-        with self._workspace.db.write():
-            draft = self._undecided()
-            if draft is None or draft.reflection_id != reflection_id:
-                raise self._not_pending(reflection_id, draft)
-            reward = Reward(
-                reflection_id=reflection_id,
-                decided_at=times.now(),
-                decision=decision,
-                approved_tokens=_granted(decision, approved_tokens, draft.token_request),
-                reason=reason,
-                token_request=draft.token_request,
+    Memories whose decay is under `min_decay_score` join no theme, and are listed as fading.
+    """
+    request = TokenRequest(
+        requested_tokens=requested_tokens,
+        extra_tokens=extra_tokens,
+        penalty_tokens=penalty_tokens,
+        extra_reason=extra_reason,
+        penalty_reason=penalty_reason,
+        total_tokens=requested_tokens + extra_tokens - penalty_tokens,
+    )
+    if request.total_tokens < 1:
+        raise InvalidInputError(f"The request comes to {request}. Lower the penalty.")
+    found, now = survey(call, query, limit, min_decay_score), times.now()
+    name = f"R-{now:%Y%m%d}-{os.urandom(3).hex()}"
+    draft = StoredDraft(
+        reflection_id=name,
+        created_at=now,
+        query=query,
+        token_request=request,
+        summary=f"Reflection {name} asks for {request}, and waits for the user's decision.",
+        counts=found.counts(),
+        markdown="",
+        entries=found.entries(),
+    )
+    draft.markdown, kept = draft.within(request.total_tokens)
+    draft.warnings = _left_out(draft, kept) if draft.entries else ["No memory to reflect on."]
+    del draft.entries[kept:]
+    with call.db.write():
+        if call.memories.absent(found.ids()):
+            raise RefusedError("A memory was purged during the reflection. Draft it again.")
+        if earlier := _undecided(call):
+            place = Ledger(call.folder).set_aside(earlier).relative_to(call.root)
+            draft.superseded = earlier.reflection_id
+            draft.warnings.append(
+                f"This replaces the undecided draft {earlier.reflection_id}, "
+                f"which is kept in {place.as_posix()}."
             )
-            written = self._ledger.settle(draft, reward)
-        files = [path.relative_to(self._workspace.root).as_posix() for path in written]
-        outcome = Outcome(**dict(reward), files=files, markdown=None)
-        if decision != "rejected":
-            outcome.markdown, kept = draft.within(reward.approved_tokens)
-            outcome.warnings = _left_out(draft, kept)
-        return outcome
+        Ledger(call.folder).put_draft(draft)
+    return Draft(**draft.model_dump())
 
-    def _undecided(self) -> StoredDraft | None:
-        """The pending draft, once any commit that was cut short has been finished."""
-        draft = self._ledger.draft()
-        if draft and (reward := self._ledger.reward(draft.reflection_id)):
-            self._ledger.settle(draft, reward)
-            return None
-        return draft
 
-    def _not_pending(self, typed_id: str, draft: Draft | None) -> RefusedError | NotFoundError:
-        if reward := self._ledger.reward(typed_id):
-            return RefusedError(
-                f"Reflection {typed_id} was already {reward.decision}, and a decision is final. "
-                "Draft another with `memory reflect`."
-            )
-        if draft is None:
-            return NotFoundError("No reflection is pending. Draft one with `memory reflect`.")
-        return NotFoundError(
-            f"{typed_id!r} is not the pending reflection, which is {draft.reflection_id}. "
-            "Show that one to the user, and commit it by its whole id."
+def pending(call: Call) -> Pending:
+    """The draft that waits for a decision, if there is one."""
+    ledger = Ledger(call.folder)
+    draft = ledger.draft()
+    return Pending(pending=None if draft and ledger.reward(draft.reflection_id) else draft)
+
+
+def commit(
+    call: Call,
+    reflection_id: Label,
+    decision: Annotated[Approval, BeforeValidator(lower_case)],
+    approved_tokens: int | None,
+    reason: Statement,
+) -> Outcome:
+    """Record the user's decision on the pending draft.
+
+    `approved_tokens` is the whole request if approved, less if reduced, and 0 if rejected.
+    None stands for the first or the last.
+    """
+    if Ledger(call.folder).draft() is None:  # So that a refusal creates no store.
+        raise _not_pending(call, reflection_id, None)
+    with call.db.write():
+        draft = _undecided(call)
+        if draft is None or draft.reflection_id != reflection_id:
+            raise _not_pending(call, reflection_id, draft)
+        reward = Reward(
+            reflection_id=reflection_id,
+            decided_at=times.now(),
+            decision=decision,
+            approved_tokens=_granted(decision, approved_tokens, draft.token_request),
+            reason=reason,
+            token_request=draft.token_request,
         )
+        written = Ledger(call.folder).settle(draft, reward)
+    files = [path.relative_to(call.root).as_posix() for path in written]
+    outcome = Outcome(**dict(reward), files=files, markdown=None)
+    if decision != "rejected":
+        outcome.markdown, kept = draft.within(reward.approved_tokens)
+        outcome.warnings = _left_out(draft, kept)
+    return outcome
 
 
-def forget_in_reflections(workspace: Workspace, versions: Sequence[Memory]) -> None:
+def _undecided(call: Call) -> StoredDraft | None:
+    """The pending draft, once any commit that was cut short has been finished."""
+    ledger = Ledger(call.folder)
+    draft = ledger.draft()
+    if draft and (reward := ledger.reward(draft.reflection_id)):
+        ledger.settle(draft, reward)
+        return None
+    return draft
+
+
+def _not_pending(call: Call, typed_id: str, draft: Draft | None) -> RefusedError | NotFoundError:
+    if reward := Ledger(call.folder).reward(typed_id):
+        return RefusedError(
+            f"Reflection {typed_id} was already {reward.decision}, and a decision is final. "
+            "Draft another with `memory reflect`."
+        )
+    if draft is None:
+        return NotFoundError("No reflection is pending. Draft one with `memory reflect`.")
+    return NotFoundError(
+        f"{typed_id!r} is not the pending reflection, which is {draft.reflection_id}. "
+        "Show that one to the user, and commit it by its whole id."
+    )
+
+
+def forget_in_reflections(call: Call, versions: Sequence[Memory]) -> None:
     """Inside a write transaction: erase the memories of which these are all the versions."""
     texts = [text for each in versions for text in (each.title, each.content, *each.tags)]
-    Ledger(workspace.folder).erase({each.id for each in versions}, texts)
+    Ledger(call.folder).erase({each.id for each in versions}, texts)
 
 
-def _granted(decision: Decision, tokens: int | None, request: TokenRequest) -> int:
+def _granted(decision: Approval, tokens: int | None, request: TokenRequest) -> int:
     total = request.total_tokens
     allowed, rule = {
         "approved": (range(total, total + 1), f"the whole request, {total}"),

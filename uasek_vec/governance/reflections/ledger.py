@@ -17,7 +17,7 @@ from uasek_vec.text.markup import plain
 
 META_FOLDER = "meta"
 
-Decision = Literal["approved", "reduced", "rejected"]
+Approval = Literal["approved", "reduced", "rejected"]
 _Record = TypeVar("_Record", bound=BaseModel)
 
 
@@ -74,7 +74,7 @@ class Reward(_CamelCase):
 
     reflection_id: str
     decided_at: datetime
-    decision: Decision
+    decision: Approval
     approved_tokens: int
     reason: str
     token_request: TokenRequest

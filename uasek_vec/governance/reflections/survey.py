@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uasek_vec import times
-from uasek_vec.conflicts import likely_duplicates, open_conflicts
-from uasek_vec.engine.workspace import Workspace
+from uasek_vec.conflicts.findings import known
+from uasek_vec.engine.call import Call
 from uasek_vec.governance.reflections.entries import Entry, Quote, theme_heading
 from uasek_vec.governance.reflections.themes import Theme, find_themes
 from uasek_vec.memories.searching import find_hits
 from uasek_vec.records import Memory
 from uasek_vec.results import Conflict, Duplicate
 from uasek_vec.search import weighting
-from uasek_vec.storage.memories import Filter
+from uasek_vec.storage.filters import ACTIVE, NO_PROJECT_ITEMS, where
 
 _QUOTED_CHARACTERS = 240
 _REPRESENTATIVES = 5
@@ -32,6 +31,11 @@ class Survey(NamedTuple):
         fresh = len(self.others) + sum(len(theme.members) for theme in self.themes)
         listed = ("themes", "conflicts", "duplicates", "fading")
         return {"memories": fresh, **{name: len(getattr(self, name)) for name in listed}}
+
+    def ids(self) -> set[str]:
+        """Of all the memories whose words it may hold."""
+        in_themes = (memory.id for theme in self.themes for memory in theme.members)
+        return {*in_themes, *(quote.id for entry in self.entries() for quote in entry.quotes)}
 
     def entries(self) -> list[Entry]:
         """The sections take turns, so that a small budget has the best of each."""
@@ -55,25 +59,23 @@ class Survey(NamedTuple):
             yield place + 2, Entry(section="others", quotes=[_quote(memory)])
 
 
-def survey(workspace: Workspace, query: str | None, limit: int, least_decay: float) -> Survey:
+def survey(call: Call, query: str | None, limit: int, least_decay: float) -> Survey:
     """Of the memories about `query`; without one, of the most important and freshest."""
-    about = None if query is None else _about(workspace, query, limit)
-    with workspace.db.read():
-        catalog = workspace.catalog
-        catalog.refresh()
-        rows = catalog.rows[catalog.rows["active"] & catalog.rows["is_memory"]]
+    about = None if query is None else _about(call, query, limit)
+    with call.finding() as finder:
+        catalog, pairs = finder.catalog, known(call)
+        rows = catalog.rows[catalog.allowed((ACTIVE, NO_PROJECT_ITEMS)).ids]
         if about is not None:
-            rows = rows[np.isin(rows["memory"], list(map(workspace.memories.seq_of, about)))]
+            rows = rows[np.isin(rows["memory"], list(map(call.memories.seq_of, about)))]
         # A memory stands here for its first passage, which is also what gets quoted.
         rows = rows[np.unique(rows["memory"], return_index=True)[1]]
-        idle = (times.to_microseconds(times.now()) - rows["last_used"]) / 1e6
-        decay = weighting.decay(rows["store"], idle, rows["uses"])
+        decay = weighting.decay_of_rows(rows)
         order = np.argsort(-rows["importance"] * decay, kind="stable")
         is_fresh = decay[order] >= least_decay
         fresh, fading = rows[order[is_fresh][:limit]], rows[order[~is_fresh][:limit]]
-        found = workspace.memories.by_seq([*fresh["memory"].tolist(), *fading["memory"].tolist()])
+        found = call.memories.by_seq([*fresh["memory"].tolist(), *fading["memory"].tolist()])
         memories = [found[seq] for seq in fresh["memory"]]
-        groups = find_themes(memories, catalog.vectors.of(fresh["id"])) if memories else []
+        groups = find_themes(memories, catalog.vectors(fresh["id"])) if memories else []
 
     def concerned(pair: Sequence[Memory]) -> bool:
         return about is None or any(memory.id in about for memory in pair)
@@ -81,15 +83,15 @@ def survey(workspace: Workspace, query: str | None, limit: int, least_decay: flo
     return Survey(
         themes=[group for group in groups if len(group.members) > 1],
         others=[group.members[0] for group in groups if len(group.members) == 1],
-        conflicts=[each for each in open_conflicts(workspace) if concerned(each.memories)],
-        duplicates=[each for each in likely_duplicates(workspace) if concerned(each.memories)],
+        conflicts=[each for each in pairs.conflicts if concerned(each.memories)],
+        duplicates=[each for each in pairs.duplicates if concerned(each.memories)],
         fading=[found[seq] for seq in fading["memory"]],
     )
 
 
-def _about(workspace: Workspace, query: str, limit: int) -> set[str]:
+def _about(call: Call, query: str, limit: int) -> set[str]:
     """The ids of the hits that are not weak; failing those, of the few nearest."""
-    hits = find_hits(workspace, query, limit, Filter(), fast=True)
+    hits = find_hits(call, query, limit, where(), fast=True)
     good = [hit for hit in hits if not hit.weak] or hits[:_REPRESENTATIVES]
     return {hit.memory.id for hit in good if hit.memory.kind == "memory"}
 

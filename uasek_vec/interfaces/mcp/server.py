@@ -8,6 +8,7 @@ import anyio
 import anyio.to_thread
 from mcp import types
 from mcp.server import Server, ServerRequestContext
+from pydantic.alias_generators import to_camel
 
 from uasek_vec import __version__, limits
 from uasek_vec.config import Role
@@ -82,15 +83,15 @@ def _described_tools() -> list[types.Tool]:
     return [
         types.Tool(
             name=name,
-            description=schema.pop("description"),
-            input_schema=schema,
-            annotations=_hints(tools.TOOLS[name]),
+            description=tool.description,
+            input_schema=tool.schema(),
+            annotations=_hints(tool),
         )
-        for name, schema in tools.input_schemas().items()
+        for name, tool in tools.TOOLS.items()
     ]
 
 
-def _hints(tool: type[tools.ToolInput]) -> types.ToolAnnotations:
+def _hints(tool: tools.Tool) -> types.ToolAnnotations:
     if tool.read_only:
         return types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
     return types.ToolAnnotations(
@@ -103,15 +104,16 @@ def _run_tool(
 ) -> types.CallToolResult:
     if name not in tools.TOOLS:
         raise InvalidInputError(f"There is no such tool. The tools are: {', '.join(tools.TOOLS)}.")
-    given = tools.TOOLS[name].parse(arguments)
-    if isinstance(given, tools.Save):
-        given.source = given.source or caller or None
-    operation, values = given.call()
+    tool = tools.TOOLS[name]
+    given = tool.parse(arguments)
+    if caller and "source" in tool.arguments:
+        given.setdefault("source", caller)
+    operation, values = tool.route(given) if tool.route else (tool.operation, given)
     result = client.call(operation, **values)
-    if isinstance(given, tools.Context):
+    if operation == "context":
         texts = [result["text"], *result["notices"]]
         return types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
-    reply = page_of(result, given.offset) if isinstance(given, tools.Show) else for_agent(result)
+    reply = page_of(result, given.get("offset", 0)) if operation == "get" else for_agent(result)
     return types.CallToolResult(
         content=[types.TextContent(text=as_text(reply))],
         structured_content=reply,
@@ -121,8 +123,6 @@ def _run_tool(
 
 def _in_tools_terms(message: str, name: str) -> str:
     """The store's errors name `replaced_by`, where the agent wrote `replacedBy`."""
-    fields = tools.TOOLS[name].model_fields if name in tools.TOOLS else {}
-    aliases = {f"`{own}`": f"`{field.alias}`" for own, field in fields.items()}
-    if "is not known here" in message:
-        return f"{message} {name} takes {', '.join(aliases.values())}."
+    offered = tools.TOOLS[name].arguments if name in tools.TOOLS else {}
+    aliases = {} if "is not known" in message else {f"`{n}`": f"`{to_camel(n)}`" for n in offered}
     return re.sub(r"`\w+`", lambda word: aliases.get(word[0], word[0]), message)

@@ -1,223 +1,220 @@
-"""The tools: what each takes, and the operation that it stands for. Needs no MCP SDK.
+"""The tools: what an agent is told of each, and the operations behind it. Needs no MCP SDK.
 
-A class's docstring is its tool's description, which every agent pays for in every session.
+An argument's type, bounds and checks are its operation's. Every agent pays for these words in
+every session, so they are few.
 """
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, Field, NonNegativeInt
 from pydantic.alias_generators import to_camel
 
-from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.records import Importance, StoreName, lower_case, split_tags, validated
+from uasek_vec.interfaces.client import operation_table
+from uasek_vec.records import Tags, validated
 
 REPLY_TOKENS = 20_000
 """The most that a reply may cost. Claude Code refuses one of over 25,000."""
 
-Call = tuple[str, dict[str, Any]]
-"""An operation's name, and its arguments."""
-
-Words = Annotated[list[str], BeforeValidator(split_tags)]
-Decision = Annotated[Literal["approved", "reduced", "rejected"], BeforeValidator(lower_case)]
+Arguments = dict[str, Any]
+# All that every host accepts in a schema: Gemini takes one plain type for each argument.
+_PLAIN_KEYS = ("type", "enum", "items", "minimum", "maximum", "default")
 
 
-def _about(description: str, **constraints: Any) -> Any:
-    return Field(default=None, description=description, **constraints)
+class _ToolsOwn(BaseModel):
+    """The arguments that no operation takes just so."""
 
-
-class ToolInput(BaseModel):
-    model_config = ConfigDict(extra="forbid", alias_generator=to_camel, defer_build=True)
-
-    operation: ClassVar[str]
-    read_only: ClassVar[bool] = False
-
-    @classmethod
-    def parse(cls, arguments: Mapping[str, Any]) -> "ToolInput":
-        """Models often fill an argument that they do not need with null or an empty string."""
-        optional = {field.alias for field in cls.model_fields.values() if not field.is_required()}
-        given = {k: v for k, v in arguments.items() if k not in optional or v not in (None, "")}
-        return validated(cls, given)
-
-    def call(self) -> Call:
-        return self.operation, self.model_dump(exclude_none=True)
-
-
-class Save(ToolInput):
-    """Remember one lasting fact, preference, decision or procedure. Nothing is overwritten:
-    known content returns the existing memory, and a contradiction is saved and reported."""
-
-    # Asked for, since an agent writes better titles than can be derived; but not insisted on.
-    model_config = ConfigDict(json_schema_extra={"required": ["title", "content"]})
-    operation = "save"
-
-    title: str | None = _about("3-8 words")
-    content: str = Field(description="Complete, so that it makes sense on its own")
-    tags: Words | None = _about("At least a domain and an object")
-    store: StoreName | None = _about(
-        "core: lasting constraints and preferences; episodic: what happened; semantic (default): "
-        "knowledge; procedural: how-tos; vault: what the user said to keep for good"
-    )
-    source: str | None = _about("The skill or flow that wrote it")
-    importance: Importance | None = _about("Default 0.6; 0.8 for core")
-
-
-class Search(ToolInput):
-    """Search long-term memory before answering. Conflicts come first: ask the user about them.
-    A hit marked weak is near, but probably not an answer."""
-
-    operation = "search"
-    read_only = True
-
-    query: str = Field(description="A question or keywords, with the subject and the domain")
-    limit: int = Field(default=5, ge=1, le=limits.SEARCH_HITS)
-    store: StoreName | None = None
-    include_archived: bool = False
-    tag: Words | None = _about("Only memories with all these tags")
-    since: str | None = _about("YYYY-MM-DD")
-    until: str | None = _about("YYYY-MM-DD")
-
-
-class Forget(ToolInput):
-    """Archive a memory, by id or by query: only if the user asked, or if it is proven wrong and
-    its replacement is stored. An ambiguous query archives nothing and lists the candidates."""
-
-    operation = "forget"
-
-    id: str | None = None
-    query: str | None = None
-    reason: str | None = None
-    replaced_by: str | None = _about("The id of its replacement")
-
-
-class Reflect(ToolInput):
-    """Draft a reflection on the memories. Show the user its reflectionId and token request
-    (requested + extra - penalty), and wait for their decision."""
-
-    operation = "reflections.draft"
-
-    query: str | None = _about("The subject")
-    limit: int | None = _about("The most memories to draw on")
-    min_decay_score: float | None = _about("Default 0.3", ge=0, le=1)
-    requested_tokens: int | None = _about("Default 8000", ge=1_000, le=200_000)
-    extra_tokens: int | None = None
-    penalty_tokens: int | None = None
-    extra_reason: str | None = None
-    penalty_reason: str | None = None
-
-
-class ReflectCommit(ToolInput):
-    """Record the user's decision on the pending reflection. Never decide for them."""
-
-    model_config = ConfigDict(
-        json_schema_extra={"required": ["reflectionId", "decision", "approvedTokens", "reason"]}
-    )
-
-    reflection_id: str
-    decision: Decision
-    approved_tokens: int | None = _about("The whole request if approved; 0 if rejected")
-    reason: str
-
-    def call(self) -> Call:
-        return "reflections.commit", self.model_dump()
-
-
-class Context(ToolInput):
-    """Text to work from, within a token budget: open conflicts, core memories, then the best
-    hits. Use it as you start a task, or to brief a sub-agent."""
-
-    operation = "context"
-    read_only = True
-
-    query: str = Field(description="The task or subject")
-    tokens: int | None = _about("Default 2000", ge=50, le=REPLY_TOKENS)
-
-
-class Show(ToolInput):
-    """Read a memory that another reply cut short."""
-
-    read_only = True
-
-    id: str
-    offset: int = Field(default=0, ge=0, description="The character to start at")
-
-    def call(self) -> Call:
-        return "get", {"id": self.id}
-
-
-class Conflicts(ToolInput):
-    """With no arguments, list open conflicts. Once the user has chosen, settle one: give keep
-    and over, or both."""
-
-    operation = "conflicts.resolve"
-
-    keep: str | None = _about("The id that holds")
-    over: str | None = _about("The id to archive")
-    both: Words | None = _about("Two ids that both hold")
-
-    def call(self) -> Call:
-        return super().call() if self.keep or self.over or self.both else ("conflicts.list", {})
-
-
-class Candidates(ToolInput):
-    """With no arguments, list what sub-agents have proposed. The main agent accepts or rejects
-    each by its id."""
-
+    tokens: int | None = Field(default=None, ge=50, le=REPLY_TOKENS)
+    offset: NonNegativeInt = 0
+    both: Tags | None = None
     accept: str | None = None
     reject: str | None = None
-
-    def call(self) -> Call:
-        if self.accept and self.reject:
-            raise InvalidInputError("Give `accept` or `reject`, one in each call.")
-        if chosen := self.accept or self.reject:
-            return f"candidates.{'accept' if self.accept else 'reject'}", {"id": chosen}
-        return "candidates.list", {}
+    finished: bool = False
 
 
-class Progress(ToolInput):
-    """Long tasks. With task, stage and next: record progress. With task alone: check its record
-    before you continue, and stop if that fails. With no arguments: list unfinished tasks."""
-
-    task: str | None = _about("A short name")
-    stage: str | None = None
-    next: str | None = _about("The next action")
-    artifacts: list[str] | None = _about("Paths of the files made so far")
-    finished: bool = Field(default=False, description="With task: mark it done")
-
-    def call(self) -> Call:
-        if self.finished:
-            return "tasks.finish", self.model_dump(include={"task"}, exclude_none=True)
-        if self.stage or self.next or self.artifacts:
-            return "tasks.record", self.model_dump(exclude={"finished"}, exclude_none=True)
-        return ("tasks.resume", {"task": self.task}) if self.task else ("tasks.unfinished", {})
+_OWN_SCHEMAS = _ToolsOwn.model_json_schema()["properties"]
 
 
-TOOLS: dict[str, type[ToolInput]] = {
-    "memory_save": Save,
-    "memory_search": Search,
-    "memory_forget": Forget,
-    "memory_reflect": Reflect,
-    "memory_reflect_commit": ReflectCommit,
-    "memory_context": Context,
-    "memory_show": Show,
-    "memory_conflicts": Conflicts,
-    "memory_candidates": Candidates,
-    "memory_progress": Progress,
-}
+@dataclass(frozen=True)
+class Tool:
+    operation: str
+    description: str
+    arguments: Mapping[str, str]
+    """Those that are offered, each with its description if it needs one."""
+    required: tuple[str, ...] | None = None
+    """As the agent is told, if not as the operation has it."""
+    route: Callable[[Arguments], tuple[str, Arguments]] | None = None
+    """For a tool that stands for several operations: the one that its arguments call for."""
+    read_only: bool = False
 
+    def parse(self, sent: Mapping[str, Any]) -> Arguments:
+        """Models often fill an argument that they do not need with null or an empty string."""
+        names = {to_camel(name): name for name in self.arguments}
+        if unknown := [name for name in sent if name not in names]:
+            raise InvalidInputError(
+                f"`{unknown[0]}` is not known here. This tool takes `{'`, `'.join(names)}`."
+            )
+        given = {names[name]: value for name, value in sent.items() if value not in (None, "")}
+        return given | validated(_ToolsOwn, given).model_dump(exclude_unset=True)
 
-def input_schemas() -> dict[str, dict[str, Any]]:
-    """Each tool's JSON Schema, kept to what Gemini accepts: one plain type for each argument."""
-    schemas = {name: tool.model_json_schema() for name, tool in TOOLS.items()}
-    for schema in schemas.values():
-        del schema["title"]
-        schema["description"] = " ".join(schema["description"].split())
-        schema["properties"] = {name: _plain(each) for name, each in schema["properties"].items()}
-    return schemas
+    def schema(self) -> dict[str, Any]:
+        declared = operation_table()[self.operation]
+        known = declared["arguments"] | _OWN_SCHEMAS
+        properties = {
+            to_camel(name): _plain(known[name]) | ({"description": about} if about else {})
+            for name, about in self.arguments.items()
+        }
+        required = declared["required"] if self.required is None else self.required
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        return schema | ({"required": list(map(to_camel, required))} if required else {})
 
 
 def _plain(argument: dict[str, Any]) -> dict[str, Any]:
     """An optional argument is one that may be left out, not a choice between a type and null."""
-    merged = {**argument.get("anyOf", [{}])[0], **argument}
-    return {k: v for k, v in merged.items() if k not in ("anyOf", "title") and v is not None}
+    merged = argument.get("anyOf", [{}])[0] | argument
+    plain = {key: merged[key] for key in _PLAIN_KEYS if merged.get(key) not in (None, [])}
+    return plain | ({"items": _plain(plain["items"])} if "items" in plain else {})
+
+
+def _commit(given: Arguments) -> tuple[str, Arguments]:
+    return "reflections.commit", {"approved_tokens": None, **given}
+
+
+def _show(given: Arguments) -> tuple[str, Arguments]:
+    return "get", {name: value for name, value in given.items() if name != "offset"}
+
+
+def _conflicts(given: Arguments) -> tuple[str, Arguments]:
+    chosen = {name: value for name, value in given.items() if value}
+    return "conflicts.resolve" if chosen else "conflicts.list", chosen
+
+
+def _candidates(given: Arguments) -> tuple[str, Arguments]:
+    if len(given) > 1:
+        raise InvalidInputError("Give `accept` or `reject`, one in each call.")
+    chosen = ((f"candidates.{verb}", {"id": value}) for verb, value in given.items())
+    return next(chosen, ("candidates.list", {}))
+
+
+def _progress(given: Arguments) -> tuple[str, Arguments]:
+    task = {"task": given["task"]} if "task" in given else {}
+    if given.pop("finished", False):
+        return "tasks.finish", task
+    if any(given.get(name) for name in ("stage", "next", "artifacts")):
+        return "tasks.record", given
+    return "tasks.resume" if task else "tasks.unfinished", task
+
+
+TOOLS = {
+    "memory_save": Tool(
+        "save",
+        "Remember one lasting fact, preference, decision or procedure. Nothing is overwritten: "
+        "known content returns the existing memory, and a contradiction is saved and reported.",
+        {
+            "title": "3-8 words",
+            "content": "Complete, so that it makes sense on its own",
+            "tags": "At least a domain and an object",
+            "store": "core: lasting constraints and preferences; episodic: what happened; "
+            "semantic (default): knowledge; procedural: how-tos; vault: what the user said to "
+            "keep for good",
+            "source": "The skill or flow that wrote it",
+            "importance": "Default 0.6; 0.8 for core",
+        },
+        required=("title", "content"),  # An agent writes better titles than can be derived.
+    ),
+    "memory_search": Tool(
+        "search",
+        "Search long-term memory before answering. Conflicts come first: ask the user about them. "
+        "A hit marked weak is near, but probably not an answer.",
+        {
+            "query": "A question or keywords, with the subject and the domain",
+            "limit": "",
+            "store": "",
+            "include_archived": "",
+            "tag": "Only memories with all these tags",
+            "since": "YYYY-MM-DD",
+            "until": "YYYY-MM-DD",
+        },
+        read_only=True,
+    ),
+    "memory_forget": Tool(
+        "forget",
+        "Archive a memory, by id or by query: only if the user asked, or if it is proven wrong and "
+        "its replacement is stored. An ambiguous query archives nothing and lists the candidates.",
+        {"id": "", "query": "", "reason": "", "replaced_by": "The id of its replacement"},
+    ),
+    "memory_reflect": Tool(
+        "reflections.draft",
+        "Draft a reflection on the memories. Show the user its reflectionId and token request "
+        "(requested + extra - penalty), and wait for their decision.",
+        {
+            "query": "The subject",
+            "limit": "The most memories to draw on",
+            "min_decay_score": "",
+            "requested_tokens": "",
+            "extra_tokens": "",
+            "penalty_tokens": "",
+            "extra_reason": "",
+            "penalty_reason": "",
+        },
+    ),
+    "memory_reflect_commit": Tool(
+        "reflections.commit",
+        "Record the user's decision on the pending reflection. Never decide for them.",
+        {
+            "reflection_id": "",
+            "decision": "",
+            "approved_tokens": "The whole request if approved; 0 if rejected",
+            "reason": "",
+        },
+        route=_commit,
+    ),
+    "memory_context": Tool(
+        "context",
+        "Text to work from, within a token budget: open conflicts, core memories, then the best "
+        "hits. Use it as you start a task, or to brief a sub-agent.",
+        {"query": "The task or subject", "tokens": "Default 2000"},
+        read_only=True,
+    ),
+    "memory_show": Tool(
+        "get",
+        "Read a memory that another reply cut short.",
+        {"id": "", "offset": "The character to start at"},
+        route=_show,
+        read_only=True,
+    ),
+    "memory_conflicts": Tool(
+        "conflicts.resolve",
+        "With no arguments, list open conflicts. Once the user has chosen, settle one: give keep "
+        "and over, or both.",
+        {
+            "keep": "The id that holds",
+            "over": "The id to archive",
+            "both": "Two ids that both hold",
+        },
+        route=_conflicts,
+    ),
+    "memory_candidates": Tool(
+        "candidates.list",
+        "With no arguments, list what sub-agents have proposed. The main agent accepts or rejects "
+        "each by its id.",
+        {"accept": "", "reject": ""},
+        route=_candidates,
+    ),
+    "memory_progress": Tool(
+        "tasks.record",
+        "Long tasks. With task, stage and next: record progress. With task alone: check its record "
+        "before you continue, and stop if that fails. With no arguments: list unfinished tasks.",
+        {
+            "task": "A short name",
+            "stage": "",
+            "next": "The next action",
+            "artifacts": "Paths of the files made so far",
+            "finished": "With task: mark it done",
+        },
+        required=(),
+        route=_progress,
+    ),
+}

@@ -20,32 +20,19 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from uasek_vec import limits
+from uasek_vec.engine.operations import operations_of, perform
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError, UasekError
 from uasek_vec.interfaces.client import Client, Reply
 from uasek_vec.interfaces.panel.guard import guard, refusal
-from uasek_vec.interfaces.panel.views import Views
+from uasek_vec.interfaces.panel.views import Pulse, Views
 
 _STATIC = Path(__file__).parent / "static"
 
-# All that the page may call, with the arguments that it cannot choose. Purge is not here.
-_OPERATIONS: dict[str, dict[str, Any]] = {
-    "list": {},
-    "stats": {},
+# The arguments that the page cannot choose.
+_FIXED: dict[str, dict[str, Any]] = {
     "search": {"touch": False, "judge": False, "explain": True},
     "save": {"source": "panel"},
-    "edit": {},
-    "forget": {},
-    "restore": {},
-    "conflicts.list": {},
-    "conflicts.resolve": {},
-    "conflicts.undo": {},
-    "candidates.list": {},
-    "candidates.accept": {},
-    "candidates.reject": {},
-    "reflections.pending": {},
-    "reflections.commit": {},
 }
-_VIEWS = ("pulse", "detail", "archived")
 # A row shows a line or two of a memory that may run to megabytes.
 _SHOWN_IN_BRIEF = ("list", "archived", "search", "conflicts.list")
 _BRIEF_CHARACTERS = 300
@@ -55,9 +42,9 @@ class Panel:
     """It listens from the moment it is made, so `url` can be opened before `serve` is called."""
 
     def __init__(self, client: Client, port: int = 0) -> None:
-        self._client, self._views = client, Views(client.store._workspace)
-        # Counting a large store is slow, so it has a connection of its own and holds up nothing.
-        self._counter = Client(client.root, client.role)
+        self._client, caller = client, client.store._caller
+        self._views, self._pulse = Views(caller), Pulse(caller.engine)
+        self._offered = {name for name, each in operations_of(client.store).items() if each.panel}
         try:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -82,7 +69,7 @@ class Panel:
 
     def serve(self) -> None:
         """Until it is interrupted, or another thread calls `stop`."""
-        with closing(self._counter):
+        with closing(self._pulse):
             self._server.run([self._socket])
 
     def stop(self) -> None:
@@ -90,7 +77,7 @@ class Panel:
 
     async def _answer(self, request: Request) -> Response:
         name = request.path_params["operation"]
-        if name not in _OPERATIONS and name not in _VIEWS:
+        if name not in {"pulse", *self._offered, *operations_of(self._views)}:
             return refusal(404, f"The panel has no operation named {name!r}.")
         try:
             reply = await run_in_threadpool(self._call, name, await _arguments(request))
@@ -99,10 +86,11 @@ class Panel:
         return JSONResponse(_in_brief(reply) if name in _SHOWN_IN_BRIEF else reply)
 
     def _call(self, name: str, arguments: dict[str, Any]) -> Reply:
-        if name in _OPERATIONS:
-            client = self._counter if name == "stats" else self._client
-            return client.call(name, **arguments | _OPERATIONS[name])
-        reply: Reply = getattr(self._views, name)(**arguments).model_dump(mode="json")
+        if name == "pulse":
+            return {"signature": self._pulse.signature()}
+        if name in self._offered:
+            return self._client.call(name, **arguments | _FIXED.get(name, {}))
+        reply: Reply = from_json(perform(self._views, name, arguments))
         return reply
 
 
@@ -116,8 +104,7 @@ async def _arguments(request: Request) -> dict[str, Any]:
         arguments = from_json(body or b"{}")
     except ValueError:
         arguments = None
-    # These two would be taken for arguments of the call itself.
-    if not isinstance(arguments, dict) or arguments.keys() & {"self", "operation"}:
+    if not isinstance(arguments, dict):
         raise InvalidInputError("Send the operation's arguments as one JSON object, in UTF-8.")
     return arguments
 

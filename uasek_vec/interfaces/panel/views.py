@@ -1,24 +1,26 @@
 """Readings of the store that only the panel needs."""
 
+import threading
+
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt
 
 from uasek_vec import times
-from uasek_vec.engine.workspace import Operations, operation
+from uasek_vec.engine.call import Call, our_errors
+from uasek_vec.engine.engine import Engine
+from uasek_vec.engine.operations import Group, operation
+from uasek_vec.files import file_signature
 from uasek_vec.governance.reflections.ledger import META_FOLDER
-from uasek_vec.records import Label, Memory
+from uasek_vec.memories.browsing import history
+from uasek_vec.records import Label, Limit, Memory
 from uasek_vec.results import History, MemoryList
 from uasek_vec.search import weighting
-from uasek_vec.storage.catalog import STORES
-from uasek_vec.store import Limit
+from uasek_vec.storage.database import Database
+from uasek_vec.storage.filters import ARCHIVED
+from uasek_vec.storage.snapshot import STORES
 
 _CURVE_POINTS = 81
 _DAYS_AHEAD = 365
-
-
-class Pulse(BaseModel):
-    signature: str
-    """Differs from the last one if anything that the panel shows may have changed."""
 
 
 class Decay(BaseModel):
@@ -33,33 +35,37 @@ class Detail(History):
     decay: Decay
 
 
-class Views(Operations):
-    @operation(writes=False)
-    def pulse(self) -> Pulse:
-        database, meta = self._workspace.db, self._workspace.folder / META_FOLDER
-        others_commits = database.value("PRAGMA data_version")
-        own_changes = database.connection.total_changes
-        drafts = meta.exists() and meta.stat().st_mtime_ns
-        return Pulse(signature=f"{database.generation} {others_commits} {own_changes} {drafts}")
+def detail(call: Call, id: Label) -> Detail:
+    found = history(call, id)
+    return Detail(**dict(found), decay=_decay(found.memory))
 
-    @operation(writes=False)
-    def detail(self, id: Label) -> Detail:
-        table = self._workspace.memories
-        with self._workspace.db.read():
-            memory = table.find(id)
-            return Detail(memory=memory, versions=table.versions(memory.id), decay=_decay(memory))
 
-    @operation(writes=False)
-    def archived(self, limit: Limit, offset: NonNegativeInt = 0) -> MemoryList:
-        """A page of archived memories, the latest to be archived first."""
-        database = self._workspace.db
-        sql = """SELECT seq FROM memories WHERE archived_at IS NOT NULL AND kind = 'memory'
-                 ORDER BY archived_at DESC, seq DESC"""
-        with database.read():
-            seqs = [seq for (seq,) in database.execute(sql)]
-            page = seqs[offset : offset + limit]
-            found = self._workspace.memories.by_seq(page)
-        return MemoryList(memories=[found[seq] for seq in page], total=len(seqs))
+def archived(call: Call, limit: Limit, offset: NonNegativeInt = 0) -> MemoryList:
+    """A page of archived memories, the latest to be archived first."""
+    with call.db.read():
+        page = call.memories.latest((ARCHIVED,), limit, offset, by="archived_at")
+        return MemoryList(memories=page, total=call.memories.count((ARCHIVED,)))
+
+
+class Views(Group):
+    detail = operation(detail, "anyone", panel=True)
+    archived = operation(archived, "anyone", panel=True)
+
+
+class Pulse:
+    """On a connection of its own, since each sees only the commits of others."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._database, self._turn = engine, Database(engine.path), threading.Lock()
+
+    def signature(self) -> str:
+        """Differs from the last one if anything that the panel shows may have changed."""
+        with self._turn, our_errors(self._engine):
+            drafts = file_signature(self._engine.folder / META_FOLDER)
+            return f"{self._database.change_mark()} {drafts}"
+
+    def close(self) -> None:
+        self._database.close()
 
 
 def _decay(memory: Memory) -> Decay:

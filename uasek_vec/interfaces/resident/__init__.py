@@ -1,1 +1,1 @@
-"""A process that keeps a store's models and index warm. It is only ever a speed-up."""
+"""One process that keeps the models and every store warm, and does the background work."""

@@ -1,0 +1,146 @@
+"""The resident process: its start, its socket and its end. It listens before it loads anything."""
+
+import faulthandler
+import fcntl
+import json
+import os
+import select
+import signal
+import socket
+import socketserver
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import IO, Any
+
+from uasek_vec import residence
+
+IDLE_SECONDS = 15 * 60
+
+_CHECK_SECONDS = 0.5
+_BEAT_SECONDS = 1.0
+# By default, a search would wait 5 ms for slow work each time that it came back from SQLite.
+_SWITCH_SECONDS = 0.0005
+
+
+class Resident(socketserver.ThreadingUnixStreamServer):
+    timeout = _CHECK_SECONDS
+    request_queue_size = 128
+
+    def __init__(self) -> None:
+        self.installation, self._address = residence.installation(), residence.address()
+        self.working: set[_Exchange] = set()
+        self._is_stopping = False
+        self._address.unlink(missing_ok=True)
+        super().__init__(str(self._address), _Exchange)
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def serve(self) -> str:
+        """Returns why it ended."""
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
+        from uasek_vec.interfaces.resident.stores import Stores
+
+        self.stores, checked = Stores(), time.monotonic()
+        try:
+            while True:
+                self.handle_request()
+                if time.monotonic() > checked + _CHECK_SECONDS:
+                    if reason := self._reason_to_end():
+                        return reason
+                    checked = time.monotonic()
+        finally:
+            self._address.unlink(missing_ok=True)
+            self.server_close()  # Waits for the requests under way.
+            self.stores.close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if (error := sys.exception()) and not isinstance(error, ConnectionError | TimeoutError):
+            residence.note_failure("a request", error)
+
+    def _beat(self) -> None:
+        while True:
+            time.sleep(_BEAT_SECONDS)
+            for exchange in list(self.working):
+                exchange.beat()
+
+    def _reason_to_end(self) -> str | None:
+        with suppress(OSError):
+            if residence.installation() == self.installation and self._address.exists():
+                if self._is_stopping:
+                    return "it was asked to"
+                return None if self.working else self.stores.reason_to_end(_idle_seconds())
+        return "its package or its socket has changed"
+
+
+class _Exchange(socketserver.StreamRequestHandler):
+    server: Resident
+    timeout = 30
+
+    def handle(self) -> None:
+        message = json.loads(self.rfile.readline() or "{}")
+        if message.get("installation") != self.server.installation:
+            return
+        self._sending = threading.Lock()
+        self.server.working.add(self)
+        try:
+            if reply := self.server.stores.answer(message, self._require_client):
+                with self._sending:
+                    self.wfile.write(reply.encode() + b"\n")
+        finally:
+            self.server.working.remove(self)
+
+    def beat(self) -> None:
+        """Tell the client that its request is still being worked on."""
+        if self._sending.acquire(blocking=False):
+            with suppress(OSError):
+                self.connection.send(b"\n", socket.MSG_DONTWAIT)
+            self._sending.release()
+
+    def _require_client(self) -> None:
+        """It sends nothing after its request, so anything to read is its hanging up."""
+        events = select.poll()
+        events.register(self.connection, select.POLLIN)
+        if events.poll(0):
+            raise ConnectionAbortedError
+
+
+def _idle_seconds() -> float:
+    with suppress(KeyError, ValueError):
+        return float(os.environ["UASEK_RESIDENT_IDLE"])
+    return IDLE_SECONDS
+
+
+def _take(lock: IO[str]) -> bool:
+    deadline = time.monotonic() + 1  # Time for one that is ending to let go.
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
+
+
+def main() -> None:
+    os.environ["TMPDIR"] = str(residence.address().parent.parent)
+    os.chdir(residence.address().parent)  # So as to keep no folder of the user's busy.
+    os.umask(0o077)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    with residence.lock_file().open("a") as lock, residence.log_file().open("a") as log:
+        if not _take(lock):
+            return
+        if earlier := residence.lock_file().read_text():
+            residence.note(residence.abrupt_end(earlier))
+        lock.truncate(0)
+        print(os.getpid(), end="", file=lock, flush=True)
+        faulthandler.enable(log)
+        residence.note(f"started: {residence.installation()}")
+        try:
+            residence.note(f"ended: {Resident().serve()}")
+        except Exception as error:  # noqa: BLE001 - nobody would see a traceback.
+            residence.note_failure("the resident process", error)
+        lock.truncate(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""The stores that the resident process has open: answering for them, and tending them."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta, timezone, tzinfo
+from pathlib import Path
+from typing import Any
+
+from dateutil import tz
+
+from uasek_vec import errors, residence, times
+from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER, Role, Settings
+from uasek_vec.conflicts import backlog
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.operations import Request, perform
+from uasek_vec.files import file_id
+from uasek_vec.inference.models import unload_idle
+from uasek_vec.pacing import give_way, paced
+from uasek_vec.storage.connections import BusyError
+from uasek_vec.storage.nearest import SMALL_STORE
+from uasek_vec.store import MemoryStore
+
+MOST_STORES = 32
+
+_MODEL_IDLE_SECONDS = 60
+_POLL_SECONDS = 0.5
+_RETRY_SECONDS, _BUSY_RETRY_SECONDS = 60.0, 2.0
+
+
+@dataclass
+class _Open:
+    store: MemoryStore
+    used_at: float = 0.0
+    has_work: bool = True
+    """Or may have."""
+    resting_until: float = 0.0
+
+
+class Stores:
+    def __init__(self) -> None:
+        self._open: dict[tuple[Path, Role, Settings], _Open] = {}
+        self._changing, self._closing = threading.Lock(), threading.Event()
+        self._active_at, self._has_had_any = time.monotonic(), False
+        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._worker.start()
+
+    def answer(self, message: dict[str, Any], before_commit: Callable[[], object]) -> str | None:
+        """None if the client may do better by itself, as from another sandbox or container."""
+        root = Path(message["root"])
+        if list(file_id(root / MEMORY_FOLDER / DATABASE_FILE) or ()) != message["file"]:
+            return None
+        opened = self._opened(root, message["role"], Settings(*message["settings"]))
+        times.users_zone.set(_zone(*message["zone"]))  # For this thread, which ends with it.
+        request, name = Request(message["request"], before_commit), message["operation"]
+        try:
+            result = perform(opened.store, name, message["arguments"], request) if name else "{}"
+        except errors.UasekError as error:
+            if isinstance(error, errors.StorageError) and not isinstance(error, BusyError):
+                return None
+            kind = next(k for k in type(error).__mro__ if k.__module__ == errors.__name__)
+            return json.dumps({"error": kind.__name__, "message": str(error)})
+        finally:
+            opened.has_work, self._active_at = True, time.monotonic()
+        return f'{{"result": {result}}}'
+
+    def reason_to_end(self, idle_seconds: float) -> str | None:
+        with self._changing:
+            for key, opened in list(self._open.items()):
+                if not opened.store._caller.engine.path.exists():
+                    self._open.pop(key).store.close()
+            if self._has_had_any and not self._open:
+                return "its stores have gone"
+        return "it was idle" if time.monotonic() > self._active_at + idle_seconds else None
+
+    def close(self) -> None:
+        self._closing.set()
+        self._worker.join()
+        for opened in self._open.values():
+            opened.store.close()
+
+    def _opened(self, root: Path, role: Role, settings: Settings) -> _Open:
+        with self._changing:
+            if (opened := self._open.get((root, role, settings))) is None:
+                if len(self._open) >= MOST_STORES:
+                    least_used = min(self._open, key=lambda key: self._open[key].used_at)
+                    self._open.pop(least_used).store.close()
+                opened = _Open(MemoryStore(root, role=role, settings=settings))
+                opened.store._caller.engine.index.is_tended = True
+                self._open[root, role, settings], self._has_had_any = opened, True
+            opened.used_at = time.monotonic()
+            return opened
+
+    def _work(self) -> None:
+        """Each store in turn gets one short step."""
+        worked = False
+        while not self._closing.wait(0 if worked else _POLL_SECONDS):
+            worked = any([self._tend(opened) for opened in list(self._open.values())])  # noqa: C419
+            unload_idle(_MODEL_IDLE_SECONDS)
+
+    def _tend(self, opened: _Open) -> bool:
+        if not opened.has_work or time.monotonic() < opened.resting_until:
+            return False
+        opened.has_work, rest = False, _RETRY_SECONDS
+        try:
+            with paced(background=True):
+                give_way()
+                with opened.store._caller.call() as call:
+                    if not _take_step(call):
+                        return False
+            opened.has_work, self._active_at = True, time.monotonic()
+            return True
+        except BusyError:
+            rest = _BUSY_RETRY_SECONDS
+        except errors.UasekError as error:
+            residence.note(f"background work in {opened.store.root} met a {type(error).__name__}")
+        except Exception as error:  # noqa: BLE001 - the other stores are still to be tended.
+            residence.note_failure(f"background work in {opened.store.root}", error)
+        opened.has_work, opened.resting_until = True, time.monotonic() + rest
+        return False
+
+
+def _take_step(call: Call) -> bool:
+    """Returns False if there was nothing to do."""
+    index, is_behind = call.engine.index, False
+    try:
+        if is_behind := call.db.is_writable and index.is_behind(call):
+            index.catch_up(call.notify, batches=1)
+    finally:  # A Chroma server that is away does not hold up the judging.
+        has_judged = backlog.take_step(call)
+        if call.passages.last_id() <= SMALL_STORE:
+            index.close()  # Searches of so few do without it, and its memory is better spent.
+    return is_behind or has_judged
+
+
+def _zone(name: str | None, offset_seconds: int) -> tzinfo:
+    """The client's. One that is not known by that name here is taken as a fixed offset."""
+    offset = timedelta(seconds=offset_seconds)
+    zone = tz.gettz(name) if name else tz.tzlocal()
+    return zone if zone and times.now().astimezone(zone).utcoffset() == offset else timezone(offset)

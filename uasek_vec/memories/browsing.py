@@ -1,0 +1,57 @@
+"""Reading memories without a query: one, a page of them, or the store in numbers."""
+
+from typing import Annotated, Unpack
+
+from pydantic import Field
+
+from uasek_vec.engine.call import Call
+from uasek_vec.files import folder_bytes
+from uasek_vec.records import Label, Memory
+from uasek_vec.results import History, MemoryList, Stats
+from uasek_vec.storage.filters import ARCHIVED, Filters, where
+from uasek_vec.storage.meta import EMBEDDER
+from uasek_vec.storage.snapshot import STORES
+
+_TAGS_SHOWN = 50
+
+
+def get(call: Call, id: Label) -> Memory:
+    return call.memories.find(id)
+
+
+def history(call: Call, id: Label) -> History:
+    with call.db.read():
+        memory = call.memories.find(id)
+        return History(memory=memory, versions=call.memories.versions(memory.id))
+
+
+def page(
+    call: Call,
+    limit: Annotated[int, Field(ge=1, lt=2**53)] = 20,
+    *,
+    offset: Annotated[int, Field(ge=0, lt=2**53)] = 0,
+    **filters: Unpack[Filters],
+) -> MemoryList:
+    """A page of memories, newest first."""
+    wanted, table = where(**filters), call.memories
+    with call.db.read():
+        return MemoryList(memories=table.latest(wanted, limit, offset), total=table.count(wanted))
+
+
+def stats(call: Call) -> Stats:
+    table = call.memories
+    with call.db.read():
+        active = table.active_by_store()
+        return Stats(
+            root=str(call.root),
+            memories=sum(active.values()),
+            archived=table.count((ARCHIVED,)),
+            candidates=call.candidates.count(),
+            passages=call.passages.count(),
+            stores={store: active.get(store, 0) for store in STORES},
+            tags=table.tag_counts(_TAGS_SHOWN),
+            oldest=next((memory.created_at for memory in table.matching()), None),
+            newest=next((memory.created_at for memory in table.latest((), 1)), None),
+            embedder=call.meta.get(EMBEDDER),
+            disk_bytes=folder_bytes(call.folder),
+        )

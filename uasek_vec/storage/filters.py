@@ -1,0 +1,71 @@
+"""Which memories a search or a list may return. Each filter is written here, and only here."""
+
+import operator
+from collections.abc import Callable, Iterator
+from datetime import date
+from typing import Any, NamedTuple, Unpack
+
+from pydantic import ConfigDict, SkipValidation, with_config
+from typing_extensions import TypedDict
+
+from uasek_vec import times
+from uasek_vec.errors import InvalidInputError
+from uasek_vec.records import StoreName, TagInput, split_tags
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    ">=": operator.ge,
+    "<=": operator.le,
+}
+_ACTIVE = "archived_at IS NULL"
+
+
+@with_config(ConfigDict(extra="forbid"))
+class Filters(TypedDict, total=False):
+    """As an operation takes them."""
+
+    store: StoreName | None
+    tag: TagInput
+    since: SkipValidation[str | date | None]
+    until: SkipValidation[str | date | None]
+    include_archived: bool
+
+
+class Condition(NamedTuple):
+    """SQL takes it as it reads, and so does the catalog if it has that column."""
+
+    column: str
+    comparison: str
+    value: object
+
+    @property
+    def sql(self) -> str:
+        if self.column == "tag":
+            return f"seq IN (SELECT memory FROM tags WHERE tag {self.comparison} ?)"
+        return f"({_ACTIVE if self.column == 'active' else self.column}) {self.comparison} ?"
+
+
+Filter = tuple[Condition, ...]
+
+ACTIVE = Condition("active", "=", True)
+ARCHIVED = Condition("active", "=", False)
+NO_PROJECT_ITEMS = Condition("kind", "=", "memory")
+
+
+def where(**given: Unpack[Filters]) -> Filter:
+    return tuple(_conditions(given))
+
+
+def _conditions(given: Filters) -> Iterator[Condition]:
+    if not given.get("include_archived"):
+        yield ACTIVE
+    if store := given.get("store"):
+        yield from (Condition("store", "=", store), NO_PROJECT_ITEMS)
+    yield from (Condition("tag", "=", tag.casefold()) for tag in split_tags(given.get("tag")))
+    first = times.period_edge(given.get("since"), "since", end=False)
+    last = times.period_edge(given.get("until"), "until", end=True)
+    if first and last and first > last:
+        raise InvalidInputError("`since` is after `until`, so nothing could match. Swap them.")
+    for comparison, edge in ((">=", first), ("<=", last)):
+        if edge:
+            yield Condition("created_at", comparison, times.to_microseconds(edge))

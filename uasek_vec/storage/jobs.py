@@ -1,0 +1,36 @@
+"""Memories that wait to be judged. A job is committed with the write that calls for it."""
+
+from typing import NamedTuple
+
+from uasek_vec.storage.database import Table
+from uasek_vec.storage.filters import ACTIVE, Condition, Filter
+from uasek_vec.storage.meta import UNJUDGED, MetaTable
+
+
+class Job(NamedTuple):
+    """The memories whose row numbers are above `done`, up to and including `last`."""
+
+    done: int
+    last: int
+
+    @property
+    def remaining(self) -> Filter:
+        return ACTIVE, Condition("seq", ">=", self.done + 1), Condition("seq", "<=", self.last)
+
+
+class JobTable(Table):
+    def all(self) -> list[Job]:
+        """Oldest first."""
+        rows = MetaTable(self._db).family(UNJUDGED).items()
+        return sorted(Job(int(done), int(last)) for last, done in rows)
+
+    def add(self, job: Job) -> None:
+        meta, key = MetaTable(self._db), f"{UNJUDGED}{job.last}"
+        if job.done < int(meta.get(key) or job.last):
+            meta.set(key, str(job.done))
+
+    def advance(self, job: Job, done: int) -> None:
+        """Unless another process has meanwhile."""
+        meta, key = MetaTable(self._db), f"{UNJUDGED}{job.last}"
+        if meta.get(key) == str(job.done):
+            meta.set(key, str(done) if done < job.last else None)

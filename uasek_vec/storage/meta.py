@@ -1,0 +1,51 @@
+"""Small facts about the store, by key. Every key that is in use is named here."""
+
+import os
+
+from uasek_vec.storage.database import Table
+
+EPOCH = "epoch"
+EMBEDDER, FINGERPRINT = "embedder", "embedder_fingerprint"
+UNSCRUBBED = "unscrubbed"
+"""Set from a purge's commit until no trace of what it deleted is left."""
+STAGED_STATE, STAGED_OVER = "pending_state", "pending_state_replaces"
+"""What `state.json` is about to hold, and a digest of what it held."""
+STATE_SIGNATURE = "state_signature"
+"""Of the `state.json` whose items are searchable."""
+UNMERGED = "waiting"
+"""What was last found in the context file and not in the store."""
+
+# Families: each of these is followed by a name, which is a memory's id unless said otherwise.
+PURGED = "purged:"
+"""So that no merge, repair or restored backup brings that memory back."""
+REPLACED = "replaced:"
+"""The versions that the store had before a context import replaced them."""
+LINEAGE = "lineage:"
+"""The versions that it descends from in other copies of the project."""
+DECISION_SEEN = "decided:"
+"""By a digest of a decision that has been exported or imported."""
+UNJUDGED = "unjudged:"
+"""A background job, by the last row number that it covers."""
+
+
+class MetaTable(Table):
+    def get(self, key: str) -> str | None:
+        found: str | None = self._db.value("SELECT value FROM meta WHERE key = ?", [key])
+        return found
+
+    def set(self, key: str, value: str | None) -> None:
+        self._db.execute("DELETE FROM meta WHERE key = ?", [key])
+        if value is not None:
+            self._db.execute("INSERT INTO meta VALUES (?, ?)", [key, value])
+
+    def family(self, prefix: str) -> dict[str, str]:
+        """Its values, by the rest of their keys."""
+        rows = self._db.execute("SELECT key, value FROM meta WHERE key GLOB ?", [f"{prefix}*"])
+        return {key.removeprefix(prefix): value for key, value in rows}
+
+    def clear(self, prefix: str) -> None:
+        self._db.execute("DELETE FROM meta WHERE key GLOB ?", [f"{prefix}*"])
+
+    def start_epoch(self) -> None:
+        """Tell every process that its caches and the index no longer describe this store."""
+        self.set(EPOCH, os.urandom(8).hex())

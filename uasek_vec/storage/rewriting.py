@@ -1,0 +1,104 @@
+"""Statements on the whole database: erasing memories from it, rewriting it, and replacing it."""
+
+import json
+import os
+import time
+from collections.abc import Collection
+
+from uasek_vec.errors import StorageError
+from uasek_vec.records import Memory, content_hash
+from uasek_vec.storage.database import AMONG, Database
+from uasek_vec.storage.meta import LINEAGE, PURGED, UNSCRUBBED
+from uasek_vec.storage.tables import Tables
+
+# A shorter text turns up by chance; a longer one is known by its start.
+SHORTEST_TRACE, LONGEST_TRACE = 8, 200
+
+_READERS_SECONDS = 20
+# These describe the file's own past, which goes on; and the keywords follow from the passages.
+_REPLACED_TABLES = """SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN
+                          ('changes', 'receipts', 'sqlite_sequence', 'postings')
+                      AND name NOT GLOB 'keywords*' AND name NOT GLOB 'sqlite_stat*'"""
+
+
+def erase(tables: Tables, ids: Collection[str]) -> list[Memory]:
+    """Inside a write transaction: delete every row about them. Returns all that they ever were."""
+    database, memories = tables.db, tables.memories
+    versions = [
+        version
+        for memory in filter(None, map(memories.get, ids))
+        for version in [memory, *memories.versions(memory.id)]
+    ]
+    texts = list({version.content for version in versions})
+    proposing = f"SELECT id FROM candidates WHERE json_extract(record, '$.content') {AMONG}"
+    ids = [*ids, *database.column(proposing, [json.dumps(texts)])]
+    memories.delete(ids)
+    tables.verdicts.remove(map(content_hash, texts))
+    for sql in (
+        f"DELETE FROM decisions WHERE first_id {AMONG} OR second_id {AMONG}",
+        f"UPDATE memories SET replaced_by = NULL WHERE replaced_by {AMONG}",
+        f"DELETE FROM candidates WHERE id {AMONG}",
+    ):
+        database.execute(sql, [json.dumps(ids)])
+    for each in ids:
+        tables.meta.set(LINEAGE + each, None)
+        tables.meta.set(PURGED + each, "")
+    mentions = [[in_json(each)] for each in [*ids, *(text[:LONGEST_TRACE] for text in texts)]]
+    database.execute_many("DELETE FROM receipts WHERE instr(reply, ?)", mentions)
+    tables.meta.set(UNSCRUBBED, os.urandom(4).hex())
+    return versions
+
+
+def others_holding(database: Database, versions: list[Memory]) -> list[str]:
+    """The ids of some memories and candidates that have, or had, one of these texts in theirs."""
+    sql = """WITH held (id, text) AS (
+                 SELECT id, content FROM memories
+                 UNION ALL SELECT json_extract(record, '$.id'), json_extract(record, '$.content')
+                 FROM (SELECT record FROM versions UNION ALL SELECT record FROM candidates)
+             ), erased AS MATERIALIZED (SELECT value FROM json_each(?))
+             SELECT DISTINCT id FROM held, erased
+             WHERE text = value OR (length(value) >= ? AND instr(text, value)) LIMIT 20"""
+    texts = json.dumps(list({version.content for version in versions}), ensure_ascii=False)
+    return database.column(sql, [texts, SHORTEST_TRACE])
+
+
+def rewrite(tables: Tables) -> None:
+    """Leave nothing that was deleted in the file or its log."""
+    database = tables.db
+    with database.write():
+        # Deleted terms stay in the keyword segments until those are merged.
+        database.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
+        database.execute("DELETE FROM changes WHERE memory NOT IN (SELECT seq FROM memories)")
+        tables.meta.start_epoch()
+    # Even `secure_delete` misses the copies that a row leaves as it moves between pages.
+    database.execute("VACUUM")
+    deadline = time.monotonic() + _READERS_SECONDS
+    # In short turns: each keeps writers waiting, and fails at once during another checkpoint.
+    with database.waiting(0.5):
+        while database.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            if time.monotonic() > deadline:
+                raise StorageError(
+                    "Another process is in the middle of a long read, so the database's log "
+                    "could not be emptied. Run `memory compact` when it is done."
+                )
+            time.sleep(0.05)
+
+
+def replace_rows(tables: Tables, source: Database) -> None:
+    """Inside a write transaction: have every table hold what it holds in `source`."""
+    database = tables.db
+    names = database.column(_REPLACED_TABLES)
+    database.execute("PRAGMA defer_foreign_keys = ON")
+    for name in names:
+        database.execute(f"DELETE FROM {name}")
+    database.execute("DELETE FROM changes")
+    for name in names:
+        rows = source.execute(f"SELECT * FROM {name}")
+        places = ", ".join("?" * len(rows.description))
+        database.execute_many(f"INSERT INTO {name} VALUES ({places})", rows)
+    database.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
+    tables.meta.start_epoch()
+
+
+def in_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]

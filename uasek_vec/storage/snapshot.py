@@ -1,0 +1,155 @@
+"""What ranking needs to know about every passage, as arrays that follow the database.
+
+A passage's id is its position in each array, so filters are masks and scoring is arithmetic.
+"""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uasek_vec.config import Store
+from uasek_vec.storage.database import Database
+from uasek_vec.storage.meta import EPOCH
+from uasek_vec.storage.passages import Ids
+from uasek_vec.storage.tables import Tables
+from uasek_vec.storage.vector_cache import VectorCache
+
+STORES: tuple[Store, ...] = get_args(Store)
+EPISODE_GAP_SECONDS = 30 * 60
+"""Episodic memories from one source belong to one episode until a pause longer than this."""
+
+_ROW = np.dtype(
+    [
+        ("store", "i1"),
+        ("source", "i4"),
+        ("kind", "i4"),
+        ("id", "i8"),
+        ("memory", "i8"),
+        ("start", "i4"),
+        ("stop", "i4"),
+        ("term_count", "f4"),
+        ("active", "?"),
+        ("created_at", "i8"),
+        ("updated_at", "i8"),
+        ("last_used", "i8"),
+        ("uses", "f4"),
+        ("importance", "f4"),
+    ],
+    align=True,
+)
+_SELECT = """
+    SELECT store, source, kind, passages.id, seq, start, stop, term_count, archived_at IS NULL,
+           created_at, updated_at, last_accessed_at, access_count, importance
+    FROM passages JOIN memories ON seq = passages.memory"""
+# Use aside, a change to a row outdates what was derived from the rows.
+_STRUCTURE = ["memory", "store", "source", "active", "created_at", "updated_at"]
+
+
+class Runs(NamedTuple):
+    """By passage id. A run is an episode, or else the passages of one memory."""
+
+    run: Ids
+    previous: Ids
+    """Its neighbour in the run; 0 if there is none."""
+    next: Ids
+    lateness: NDArray[np.float32]
+    """From 0 at the start of an episode of several memories, towards 1. Elsewhere 0."""
+
+
+class Snapshot:
+    """The passages of one moment, shared by all threads that read it. Only their use changes."""
+
+    def __init__(self, rows: NDArray[Any], codes: dict[str, int], vectors: VectorCache) -> None:
+        self.rows = rows
+        """One for each passage id. A row whose `memory` is 0 stands for no passage."""
+        self.codes = codes
+        """The number that stands for each text in the rows."""
+        self.vectors = vectors
+        self.ids: Ids = np.flatnonzero(rows["memory"])
+        self.derived: dict[Hashable, Any] = {}
+        self.derived_bytes = 0
+
+    @cached_property
+    def relative_length(self) -> NDArray[np.float32]:
+        """Each passage's number of terms, over the mean."""
+        counts: NDArray[np.float32] = self.rows["term_count"]
+        return counts / np.float32(max(counts.sum() / max(len(self.ids), 1), 1))
+
+    @cached_property
+    def by_time(self) -> tuple[Ids, Ids]:
+        """Passage ids in order of creation, and their times."""
+        ids = self.ids[np.argsort(self.rows["created_at"][self.ids], kind="stable")]
+        return ids, self.rows["created_at"][ids]
+
+    @cached_property
+    def runs(self) -> Runs:
+        ids = self.ids
+        memory, created = self.rows["memory"][ids], self.rows["created_at"][ids]
+        is_event = (self.rows["active"] & (self.rows["store"] == STORES.index("episodic")))[ids]
+        source = np.where(is_event, self.rows["source"][ids], -1)
+        order = np.lexsort((memory, created, source))
+        ids, memory, created, source = ids[order], memory[order], created[order], source[order]
+
+        is_soon = np.diff(created) <= EPISODE_GAP_SECONDS * 1_000_000
+        next_event = (source[1:] >= 0) & (np.diff(source) == 0) & is_soon & (np.diff(memory) != 0)
+        linked = next_event | (np.diff(memory) == 0)
+        starts = np.concatenate([[True], ~linked])[: len(ids)]
+        run = np.cumsum(starts)
+        position = np.arange(len(ids)) - np.flatnonzero(starts)[run - 1]
+
+        links = np.zeros((3, len(self.rows)), np.int64)
+        runs = Runs(links[0], links[1], links[2], np.zeros(len(self.rows), np.float32))
+        runs.run[ids] = run
+        runs.previous[ids[1:][linked]] = ids[:-1][linked]
+        runs.next[ids[:-1][linked]] = ids[1:][linked]
+        runs.lateness[ids] = np.isin(run, run[1:][next_event]) * position / (3 + position)
+        return runs
+
+
+class Snapshots:
+    """Keeps the latest, and makes the next from what has changed. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._origin: object = None
+        self._revision = 0
+        self._latest = _empty()
+
+    def of(self, tables: Tables) -> Snapshot:
+        """Inside a read transaction."""
+        origin, revision = (tables.meta.get(EPOCH), tables.db.file_id), tables.memories.revision()
+        if origin != self._origin or revision < self._revision:
+            self._latest = _followed(_empty(), tables.db, "", [])
+        elif revision > self._revision:
+            since = f"WHERE seq IN (SELECT memory FROM changes WHERE revision > {self._revision})"
+            changed = tables.memories.changed_since(self._revision)
+            self._latest = _followed(self._latest, tables.db, since, changed)
+        self._origin, self._revision = origin, revision
+        return self._latest
+
+
+def _empty() -> Snapshot:
+    codes: dict[str, int] = {store: code for code, store in enumerate(STORES)}
+    return Snapshot(np.zeros(1, _ROW), codes, VectorCache())
+
+
+def _followed(old: Snapshot, database: Database, where: str, changed: list[int]) -> Snapshot:
+    def coded(text: str) -> int:
+        return old.codes.setdefault(text, len(old.codes))
+
+    found = database.execute(f"{_SELECT} {where}")
+    fresh = np.fromiter(
+        ((STORES.index(row[0]), coded(row[1]), coded(row[2]), *row[3:]) for row in found), _ROW
+    )
+    ids = fresh["id"]
+    growth = max(ids.max(initial=0) + 1 - len(old.rows), 0)
+    none_went = not growth and len(changed) == len(np.unique(fresh["memory"]))
+    if none_went and np.array_equal(old.rows[ids][_STRUCTURE], fresh[_STRUCTURE]):
+        old.rows[ids] = fresh
+        return old
+    rows = np.concatenate([old.rows, np.zeros(growth, _ROW)])
+    rows[np.isin(rows["memory"], changed)] = 0
+    rows[ids] = fresh
+    return Snapshot(rows, old.codes, old.vectors)
