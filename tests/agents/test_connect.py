@@ -54,6 +54,7 @@ ENCODINGS = {
     "plain": lambda text: text.encode(),
     "Notepad": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 with no mark": lambda text: text.encode("utf-16-be"),
 }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from uasek_vec.config import MEMORY_FOLDER, STATE_FILE, find_root
 from uasek_vec.errors import InvalidInputError, UasekError
 from uasek_vec.interfaces.client import Client
+from uasek_vec.text.decoding import decode
 
 EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit"}
 """Our name for each event, and the host's."""
@@ -76,7 +77,7 @@ def _quietly_recall(client: Client, prompt: str | None) -> dict[str, Any]:
 def _read_payload(*, required: bool) -> dict[str, Any]:
     data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
     try:
-        payload = json.loads(data.decode(json.detect_encoding(data), "replace"))
+        payload = json.loads(decode(data, "The input", errors="replace"))
     except ValueError:
         payload = None
     payload = payload if isinstance(payload, dict) else {}

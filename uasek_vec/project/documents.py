@@ -18,6 +18,7 @@ from uasek_vec.config import bundled
 from uasek_vec.errors import InvalidInputError, RefusedError
 from uasek_vec.files import explained
 from uasek_vec.storage.context_file import GIT_CONFLICT
+from uasek_vec.text import decoding
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -31,12 +32,7 @@ def read_bytes(path: Path, most: int = limits.DOCUMENT_BYTES) -> bytes:
 def decode(data: bytes, name: object, most: int = limits.DOCUMENT_BYTES) -> str:
     if len(data) > most:
         raise InvalidInputError(f"{name} is too large: the limit is {most:,} bytes.")
-    try:
-        return data.decode(json.detect_encoding(data)).lstrip("\ufeff").rstrip("\x1a")
-    except UnicodeDecodeError as error:
-        raise InvalidInputError(
-            f"{name} is not UTF-8 text (see byte {error.start}). Save it as UTF-8."
-        ) from None
+    return decoding.decode(data, name).lstrip("\ufeff").rstrip("\x1a")
 
 
 def read_json(path: Path, depth: int = limits.JSON_DEPTH) -> Any:

@@ -22,7 +22,7 @@ from uasek_vec.transfer.folders import NOT_MEMORIES, files_in
 from uasek_vec.transfer.formats import READERS, detect
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.report import ImportResult, Report
-from uasek_vec.transfer.source import SAMPLE_BYTES, Source, UnknownFormatError, marked_encoding
+from uasek_vec.transfer.source import SAMPLE_BYTES, Source, UnknownFormatError, settled_encoding
 
 _PREVIEWED = 5
 _PREVIEWED_FIELDS = {"title", "content", "tags", "store", "source", "importance", "created_at"}
@@ -169,7 +169,7 @@ def _on_disk(
                     return
                 given = stack.enter_context(path.open("rb"))
             start = given.read(SAMPLE_BYTES)
-            marked_encoding(start, name, encoding)  # So that endless noise is refused at once.
+            settled_encoding(start, name, encoding)  # So that endless noise is refused at once.
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "stdin")
             with path.open("wb") as copy:
                 copy.write(start)

@@ -1,6 +1,5 @@
 """A file to import, as text: whatever its encoding and its line ends."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -10,16 +9,10 @@ from pathlib import Path
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import explained
+from uasek_vec.text.decoding import likely_encoding, marked_encoding
 
 SAMPLE_BYTES = 65_536
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive. Save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Office document. Save it as CSV",
@@ -28,7 +21,6 @@ _NOT_TEXT = {
     b"SQLite format 3\x00": "a database. Export the memories with the tool that wrote it",
 }
 _UNDECODED = re.compile("[\ud800-\udfff]")
-_WESTERN = re.compile(r"(?:[\x00-\x7f]|[\xa0-\xff€‚„…‘’“”•–—™Œœ]{1,3}(?![^\x00-\x7f]))*+")
 
 
 class UnknownFormatError(InvalidInputError):
@@ -48,12 +40,12 @@ class Source:
     @cached_property
     def encoding(self) -> str:
         with explained(f"read {self.name}"), self.path.open("rb") as file:
-            start = sample = file.read(SAMPLE_BYTES)
-            if marked := marked_encoding(start, self.name, self._chosen_encoding):
-                return marked
+            sample = file.read(SAMPLE_BYTES)
+            if settled := settled_encoding(sample, self.name, self._chosen_encoding):
+                return settled
             while sample and sample.isascii():
                 sample = file.read(SAMPLE_BYTES)
-            return _likely_encoding(sample + file.readline(SAMPLE_BYTES))
+            return likely_encoding(sample + file.readline(SAMPLE_BYTES))
 
     @cached_property
     def head(self) -> str:
@@ -106,11 +98,10 @@ class Source:
         return self.path.open(encoding=self.encoding, errors=errors)
 
 
-def marked_encoding(start: bytes, name: str, chosen: str | None) -> str | None:
+def settled_encoding(start: bytes, name: str, chosen: str | None) -> str | None:
     """The encoding that a file's first bytes or the user settle. Refuses what is not text."""
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
+    if marked := marked_encoding(start):
+        return marked
     for mark, what in _NOT_TEXT.items():
         if start.startswith(mark):
             raise UnknownFormatError(f"{name} is {what}.")
@@ -123,22 +114,6 @@ def marked_encoding(start: bytes, name: str, chosen: str | None) -> str | None:
     if max(even, odd) > max(len(start) // 20, 4 * min(even, odd)):
         return "utf-16-be" if even > odd else "utf-16-le"
     raise UnknownFormatError(f"{name} is not a text file. Export the memories as JSON or CSV.")
-
-
-def _likely_encoding(sample: bytes) -> str:
-    """UTF-8, unless it is plainly what Windows writes in Western Europe, America or China."""
-    as_utf8 = sample.decode(errors="replace")
-    broken = as_utf8.count("\ufffd") - sample.count("\ufffd".encode())
-    whole = len(as_utf8) - len(sample.decode("ascii", "ignore")) - broken
-    if broken <= whole or as_utf8.find("\ufffd") == len(as_utf8) - 1:
-        return "utf-8"
-    if _WESTERN.fullmatch(sample.decode("cp1252", "replace")):
-        return "cp1252"
-    # Common Chinese characters are in these rows of GB 2312. Korean stops at row C8.
-    rows = [pair[0] for pair in re.findall(rb"[\x81-\xfe].", sample, re.DOTALL)]
-    common = sum(row in (0xA1, 0xA3) or 0xB0 <= row <= 0xD7 for row in rows)
-    is_chinese = common > 0.9 * len(rows) and any(0xC8 < row <= 0xD7 for row in rows)
-    return "gb18030" if is_chinese else "utf-8"
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,5 @@
 """Options that several commands share, and the client that the global ones choose."""
 
-import codecs
 import sys
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from uasek_vec import limits
 from uasek_vec.config import find_root
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.interfaces.client import Client
+from uasek_vec.text.decoding import decode
 
 _STORES = "core, episodic, semantic, procedural or vault"
 
@@ -51,10 +51,4 @@ def text_or_stdin(text: str) -> str:
         raise InvalidInputError(
             f"The input is over {limits.CONTENT_BYTES:,} bytes. Split it, or use `memory import`."
         )
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInputError(
-            f"The input is not UTF-8 text (see byte {error.start}). Convert it to UTF-8."
-        ) from None
+    return decode(data, "The input")

@@ -1,6 +1,5 @@
 """A host's settings file: read however it was saved, and written back the same way."""
 
-import codecs
 import difflib
 from pathlib import Path
 from typing import Any, Literal
@@ -9,16 +8,11 @@ from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import explained, replacing
 from uasek_vec.interfaces.connect import jsonc, toml
 from uasek_vec.interfaces.connect.jsonc import Keys
+from uasek_vec.text.decoding import MARK, decode, marked_encoding, unicode_encoding
 
 Action = Literal["created", "updated", "deleted", "unchanged"]
 
 MOST_BYTES = 1_000_000
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 _KINDS = {dict: "a table of names and values", list: "a list"}
 
 
@@ -33,11 +27,8 @@ class SettingsFile:
             if self._existed and (not path.is_file() or path.stat().st_size > MOST_BYTES):
                 raise self._unusable(f"it is not a file of at most {MOST_BYTES:,} bytes")
             data = path.read_bytes() if self._existed else b""
-        self._mark = next(mark for mark in _MARKS if data.startswith(mark))
-        try:
-            text = data[len(self._mark) :].decode(_MARKS[self._mark])
-        except UnicodeDecodeError as error:
-            raise self._unusable(f"it is not UTF-8 text (see byte {error.start})") from None
+        text, self._encoding = decode(data, path), unicode_encoding(data)
+        self._mark = MARK if marked_encoding(data) else ""
         self._newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
         self._original = text.replace(self._newline, "\n")
         self._change_to(self._original)
@@ -96,7 +87,7 @@ class SettingsFile:
         elif self.action != "unchanged":
             text = self._text.replace("\n", self._newline)
             with replacing(self.path) as file:
-                file.write(self._mark + text.encode(_MARKS[self._mark]))
+                file.write((self._mark + text).encode(self._encoding))
 
     def _would_lose_comment(self, keys: Keys) -> bool:
         without = self._syntax.remove(self._text, keys)
