@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from uasek_vec.store import MemoryStore
     from uasek_vec.transfer.exporting import ExportResult, export_path
     from uasek_vec.transfer.importing import import_path
-    from uasek_vec.transfer.report import ImportResult
+    from uasek_vec.transfer.reading import ImportResult
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,14 +46,7 @@ __all__ = [
     "export_path",
     "import_path",
 ]
-_HOMES = (
-    "records",
-    "results",
-    "store",
-    "transfer.importing",
-    "transfer.exporting",
-    "context",
-)
+_HOMES = ("records", "results", "store", "transfer.importing", "transfer.exporting", "context")
 
 
 def __getattr__(name: str) -> object:

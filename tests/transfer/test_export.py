@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from tests.conftest import snapshot
-from uasek_vec import MemoryStore, RefusedError
+from uasek_vec import Memory, MemoryStore, RefusedError
 from uasek_vec.transfer.exporting import export_path
 from uasek_vec.transfer.importing import import_path
 
@@ -73,6 +75,30 @@ def test_other_files_are_left_alone(filled, write, format, target):
     with pytest.raises(RefusedError, match=r"Name a (new|file)"):
         export_path(filled, folder / target, format=format)
     assert snapshot(folder) == before
+
+
+def test_an_export_from_before_a_field_was_added_is_replaced(filled, tmp_path, monkeypatch):
+    class Later(Memory):
+        mood: str | None = None
+
+    export_path(filled, tmp_path / "out")
+    monkeypatch.setattr("uasek_vec.transfer.exporting.Memory", Later)
+    assert export_path(filled, tmp_path / "out").exported == 1
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda fields: fields | {"mine": 1},
+        lambda fields: dict(sorted(fields.items())),
+        lambda fields: {name: value for name, value in fields.items() if value is not None},
+    ],
+    ids=["a key more", "sorted", "no nulls"],
+)
+def test_lines_that_only_resemble_an_export_are_left_alone(filled, write, edit):
+    path = write(json.dumps(edit(next(filled.export()).model_dump(mode="json"))))
+    with pytest.raises(RefusedError, match="Name a new file"):
+        export_path(filled, path)
 
 
 @pytest.mark.parametrize("name", ["README.md", "semantic/000001-uses-pnpm.md", ".mine"])

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.transfer.conftest import sample, skipped
+from uasek_vec.transfer.fields import TIMES
 from uasek_vec.transfer.importing import import_path
 
 CLEAN = sample("notes.csv")
@@ -155,3 +156,7 @@ def test_day_and_month_are_settled_by_the_file_or_the_user(preview, refusal):
     assert "--date-order dmy" in refusal(dated("01/02/2025"))
     assert "ambiguous" in refusal(dated("25/02/2025", "02/25/2025", "01/02/2025"))
     assert "does not fit" in refusal(dated("25/02/2025"), date_order="mdy")
+
+
+def test_required_and_optional_times_are_read_as_dates():
+    assert {"created_at", "updated_at", "last_accessed_at", "archived_at"} <= set(TIMES)

@@ -23,6 +23,11 @@ from uasek_vec.store import MemoryStore
 from uasek_vec.transfer import front_matter
 
 _INDEX = "README.md"
+_FIRST_FIELDS = [
+    *("id", "kind", "title", "content", "tags", "store", "source", "importance", "created_at"),
+    *("updated_at", "last_accessed_at", "access_count", "archived_at", "archive_reason"),
+    "replaced_by",
+]
 _PROGRESS_STEP = 500
 _LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db"}
 _MARKUP = re.compile(r"[][\\`*_<>&!~$|]")
@@ -105,9 +110,15 @@ def _holds_only_memories(path: Path) -> bool:
     with path.open("rb") as file:
         lines = iter(lambda: file.readline(limits.LINE_BYTES), b"")
         try:
-            return all(list(json.loads(line)) == list(Memory.model_fields) for line in lines)
+            return all(_is_exported(list(json.loads(line))) for line in lines)
         except (ValueError, TypeError, RecursionError):
             return False
+
+
+def _is_exported(keys: list[str]) -> bool:
+    """Every export has the first release's fields, in order, and may have those added since."""
+    has_first = [key for key in keys if key in _FIRST_FIELDS] == _FIRST_FIELDS
+    return has_first and set(keys) <= Memory.model_fields.keys()
 
 
 def _is_untouched(folder: Path) -> bool:

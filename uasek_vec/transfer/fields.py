@@ -3,16 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from functools import lru_cache
-from typing import Any
 
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.records import Memory
+from uasek_vec.records import Instant, Memory
 from uasek_vec.transfer.dates import Dates
 
+_INSTANTS = (datetime, Instant | None)
 FIELDS = [name for name in Memory.model_fields if name != "kind"]
-TIMES = ("created_at", "updated_at", "last_accessed_at", "archived_at")
+TIMES = [name for name in FIELDS if Memory.model_fields[name].annotation in _INSTANTS]
 
 # In order of preference, and written as `_plain` leaves them.
 _OTHER_NAMES = {
@@ -54,16 +55,22 @@ class Names:
             )
         self._chosen = {name.strip().casefold(): (-1, field) for field, name in chosen.items()}
         self._ranked = {name: each for name, each in _RANKED.items() if each[1] not in chosen}
-        self.match = lru_cache(maxsize=64)(self._match)
+        self._cached_match = lru_cache(maxsize=64)(self._match)
 
     def known(self, names: Iterable[str]) -> set[str]:
         return {found[1] for name in names if (found := self._look_up(name))}
+
+    def positions(self, names: tuple[str, ...], where: str) -> dict[str, int]:
+        """The position of each field among `names`."""
+        try:
+            return self._cached_match(names)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{where}: {error}") from None
 
     def _look_up(self, name: str) -> tuple[int, str] | None:
         return self._chosen.get(name.strip().casefold()) or self._ranked.get(_plain(name))
 
     def _match(self, names: tuple[str, ...]) -> dict[str, int]:
-        """The position of each field among `names`."""
         positions: dict[str, int] = {}
         found = sorted((each, at) for at, each in enumerate(map(self._look_up, names)) if each)
         for (rank, field), at in found:
@@ -113,17 +120,3 @@ def tags_in_cell(text: str) -> str | list[str]:
     if text.lower() in _NOTHING:
         return []
     return text if text.startswith("[") else re.split("[,;|\n，；、]", text)
-
-
-def pick(names: Names, item: Mapping[str, Any], where: str) -> tuple[Located, list[str]]:
-    """The fields of `item`, and the names of whatever else has a value in it."""
-    keys = tuple(item)
-    try:
-        positions = names.match(keys)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{where}: {error}") from None
-    record = Located(where, {field: item[keys[at]] for field, at in positions.items()})
-    used = positions.values()
-    others = (key for at, key in enumerate(keys) if at not in used)
-    filled = (key for key in others if item[key] not in (None, "", [], {}))
-    return record, [key for key in filled if (key, item[key]) != ("kind", "memory")]

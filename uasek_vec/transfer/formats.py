@@ -1,21 +1,24 @@
-"""The formats, and how each is told by its content."""
+"""The formats, how each is told by its content, and which files of a folder may hold one."""
 
+import os
 import re
+from collections.abc import Callable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.transfer.json_items import items
-from uasek_vec.transfer.json_records import read_json
+from uasek_vec.files import explained
+from uasek_vec.memories.bulk import Located
+from uasek_vec.transfer.json_items import items, read_json
 from uasek_vec.transfer.markdown import read_markdown
 from uasek_vec.transfer.other_tools import read_mcp_graph, read_mcp_memory_service, read_mem0
-from uasek_vec.transfer.reading import Reader, Reading
-from uasek_vec.transfer.report import Report
-from uasek_vec.transfer.source import UnknownFormatError
+from uasek_vec.transfer.reading import Reading, Report
+from uasek_vec.transfer.source import UnknownFormatError, printable
 from uasek_vec.transfer.tables import find_header, read_table
 from uasek_vec.transfer.transcripts import read_transcript
 
-READERS: dict[str, Reader] = {
+READERS: dict[str, Callable[[Reading], Iterator[Located]]] = {
     "json": read_json,
     "csv": read_table,
     "markdown": read_markdown,
@@ -30,7 +33,10 @@ SUFFIXES = {
     **dict.fromkeys((".md", ".markdown", ".mdc"), "markdown"),
 }
 """They decide only where the content does not, and which files of a folder are looked at."""
+NOT_MEMORIES = "file that holds no memories in a known format"
 
+_AGENTS_FOLDERS = {".claude", ".cursor"}
+_OPENCLAW_OWN = {"AGENTS.md", "SOUL.md", "TOOLS.md", "DREAMS.md"}
 _ITEMS_SAMPLED = 20
 _JSON_START = re.compile(r'\s*+(?://.*+\s*+)*+(?:\{\s*+["}]|\[\s*+[{"\]])')
 _JSON_LINE = re.compile(r'^\{"', re.MULTILINE)
@@ -64,7 +70,7 @@ def detect(reading: Reading) -> str:
 
 def _kind_of_json(reading: Reading) -> str:
     try:
-        everything = items(reading._replace(report=Report()), lenient=True)
+        everything = items(reading.unreported(), lenient=True)
         sample = [item for _, item in islice(everything, _ITEMS_SAMPLED)]
     except InvalidInputError as error:  # In a folder, it may well be some program's settings.
         raise UnknownFormatError(str(error)) from None
@@ -104,3 +110,35 @@ def _kind_of_item(item: Any, reading: Reading) -> str | None:
         case dict() if "content" in reading.names.known(item):
             return "json"
     return None
+
+
+def files_in(folder: Path, report: Report) -> list[Path]:
+    """By name before folder, which is the order of daily notes and of our own export."""
+    with explained(f"read {folder}"):
+        return sorted(_walk(folder, report), key=lambda path: (path.name, path))
+
+
+def _walk(folder: Path, report: Report) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        with explained(f"read {error.filename}"):
+            raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = filter(_is_wanted, sorted(folders))
+        is_openclaw = "SOUL.md" in names and "memory" in folders
+        for name in filter(_is_wanted, sorted(names)):
+            path = Path(parent, name)
+            if path.suffix.lower() not in SUFFIXES or not path.is_file():
+                reason = NOT_MEMORIES
+            elif path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
+                reason = "link to a file outside the folder"
+            elif is_openclaw and name in _OPENCLAW_OWN:
+                reason = "OpenClaw's instructions or diary"
+            else:
+                yield path
+                continue
+            report.skip(reason, printable(str(path)))
+
+
+def _is_wanted(name: str) -> bool:
+    return name in _AGENTS_FOLDERS or not (name.startswith(".") or name == "node_modules")

@@ -4,9 +4,8 @@ import codecs
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,14 +13,12 @@ from uasek_vec.errors import InvalidInputError, NotFoundError
 from uasek_vec.files import explained
 from uasek_vec.memories.bulk import Located
 from uasek_vec.progress import OnProgress, silent
-from uasek_vec.records import new_memory, split_tags
+from uasek_vec.records import Memory, new_memory, split_tags
 from uasek_vec.store import MemoryStore
 from uasek_vec.transfer.dates import DateOrder, Dates
 from uasek_vec.transfer.fields import TIMES, Names, tidy
-from uasek_vec.transfer.folders import NOT_MEMORIES, files_in
-from uasek_vec.transfer.formats import READERS, detect
-from uasek_vec.transfer.reading import Reading
-from uasek_vec.transfer.report import ImportResult, Report
+from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
+from uasek_vec.transfer.reading import ImportResult, Reading, Report
 from uasek_vec.transfer.source import SAMPLE_BYTES, Source, UnknownFormatError, settled_encoding
 
 _PREVIEWED = 5
@@ -52,19 +49,22 @@ def import_path(
     if date_order not in (None, "dmy", "mdy"):
         raise InvalidInputError(f"The date order cannot be {date_order!r}. Use dmy or mdy.")
     defaults = new_memory({"content": "Only to check these.", "store": store, "tags": tags})
-    run = _Import(
-        names=Names(columns or {}),
-        format=format and _checked_format(format),
-        encoding=encoding and _checked_encoding(encoding),
-        delimiter=delimiter and _checked_delimiter(delimiter),
-        date_order=date_order,
-        id_prefix=id_prefix,
-        store=defaults.store,
-        tags=defaults.tags,
-    )
-    saved = memories.save_many(run.records(path), dry_run=dry_run, progress=progress)
-    report = run.report
-    if not run.first:
+    names, report = Names(columns or {}), Report()
+    format = format and _checked_format(format)
+    encoding = encoding and _checked_encoding(encoding)
+    delimiter = delimiter and _checked_delimiter(delimiter)
+    first: list[Located] = []
+
+    def read(source: Source) -> Iterator[Located]:
+        for record in _of_file(Reading(source, names, report, delimiter), format, date_order):
+            _apply_options(record, defaults, id_prefix)
+            if len(first) < _PREVIEWED:
+                first.append(record)
+            yield record
+
+    records = _of_each_file(path, encoding, read, report)
+    saved = memories.save_many(records, dry_run=dry_run, progress=progress)
+    if not first:
         report.warn("No memories were found in it.")
     return ImportResult(
         formats=report.formats,
@@ -76,80 +76,66 @@ def import_path(
         dry_run=dry_run,
         preview=[
             new_memory(record).model_dump(mode="json", include=_PREVIEWED_FIELDS)
-            for record in run.first
+            for record in first
             if dry_run
         ],
         warnings=report.warnings + saved.warnings,
     )
 
 
-@dataclass
-class _Import:
-    names: Names
-    format: str | None
-    encoding: str | None
-    delimiter: str | None
-    date_order: DateOrder | None
-    id_prefix: str
-    store: str
-    tags: list[str]
-    report: Report = field(default_factory=Report)
-    first: list[Located] = field(default_factory=list)
-
-    def records(self, given: str | os.PathLike[str] | BinaryIO) -> Iterator[Located]:
-        try:
-            with _on_disk(given, self.encoding) as (path, name):
-                if path.is_dir():
-                    yield from self._of_folder(path)
-                else:
-                    yield from self._of_file(Source(path, name, path.name, self.encoding))
-        except InvalidInputError as error:
-            raise InvalidInputError(f"{error} Nothing was saved.") from None
-
-    def _of_folder(self, folder: Path) -> Iterator[Located]:
-        for path in files_in(folder, self.report):
-            source = Source(path, str(path), path.relative_to(folder).as_posix(), self.encoding)
+def _of_each_file(
+    given: str | os.PathLike[str] | BinaryIO,
+    encoding: str | None,
+    read: Callable[[Source], Iterator[Located]],
+    report: Report,
+) -> Iterator[Located]:
+    try:
+        with _on_disk(given, encoding) as (path, name):
+            if not path.is_dir():
+                yield from read(Source(path, name, path.name, encoding))
+                return
+        for file in files_in(path, report):
+            source = Source(file, str(file), file.relative_to(path).as_posix(), encoding)
             try:
-                yield from self._of_file(source)
+                yield from read(source)
             except UnknownFormatError:
-                self.report.skip(NOT_MEMORIES, source.name)
-        if not self.report.formats:
+                report.skip(NOT_MEMORIES, source.name)
+        if not report.formats:
             raise InvalidInputError(
-                f"{folder} has no Markdown, JSON or CSV file with memories. "
+                f"{path} has no Markdown, JSON or CSV file with memories. "
                 "Import one of its files to see why."
             )
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error} Nothing was saved.") from None
 
-    def _of_file(self, source: Source) -> Iterator[Located]:
-        reading = Reading(source, self.names, self.report, self.delimiter)
-        format_name = self.format or detect(reading)
-        read = READERS[format_name]
 
-        def every_date() -> Iterator[object]:
-            for record in read(reading._replace(report=Report())):
-                yield from map(record.get, TIMES)
+def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> Iterator[Located]:
+    source, format = reading.source, format or detect(reading)
 
-        dates = Dates(self.date_order, every_date)
-        for record in read(reading):
-            tidy(record, dates)
-            self._apply_options(record)
-            if len(self.first) < _PREVIEWED:
-                self.first.append(record)
-            yield record
-        self.report.found(format_name)
-        if not self.encoding and not source.encoding.startswith("utf"):
-            self.report.warn(
-                f"{source.name} is not UTF-8, and was read as {source.encoding}. "
-                "If its text looks wrong, name the encoding with --encoding."
-            )
+    def every_date() -> Iterator[object]:
+        for record in READERS[format](reading.unreported()):
+            yield from map(record.get, TIMES)
 
-    def _apply_options(self, record: Located) -> None:
-        if record.get("store") is None:
-            record["store"] = self.store
-        if self.tags and isinstance(own := split_tags(record.get("tags")), list):
-            record["tags"] = own + self.tags
-        for name in ("id", "replaced_by"):
-            if self.id_prefix and isinstance(record.get(name), str):
-                record[name] = self.id_prefix + record[name]
+    dates = Dates(order, every_date)
+    for record in READERS[format](reading):
+        tidy(record, dates)
+        yield record
+    reading.report.found(format)
+    if not source.chosen_encoding and not source.encoding.startswith("utf"):
+        reading.report.warn(
+            f"{source.name} is not UTF-8, and was read as {source.encoding}. "
+            "If its text looks wrong, name the encoding with --encoding."
+        )
+
+
+def _apply_options(record: Located, defaults: Memory, id_prefix: str) -> None:
+    if record.get("store") is None:
+        record["store"] = defaults.store
+    if defaults.tags and isinstance(own := split_tags(record.get("tags")), list):
+        record["tags"] = own + defaults.tags
+    for name in ("id", "replaced_by"):
+        if id_prefix and isinstance(record.get(name), str):
+            record[name] = id_prefix + record[name]
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
+from uasek_vec.memories.bulk import Located
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import Source
 
@@ -21,11 +22,30 @@ _SPACE = re.compile(r"(?:\s++|(?://|```)[^\n]*+)*+")
 _DECODER = json.JSONDecoder(strict=False)  # Lets a tab be typed inside a string.
 
 
+def read_json(reading: Reading) -> Iterator[Located]:
+    """Our own export, and lists that people or scripts have written."""
+    for where, item in items(reading):
+        if not isinstance(item, dict):
+            raise InvalidInputError(f'{where} should be an object, such as {{"content": "..."}}.')
+        record = reading.fields_of(item, where)
+        if "content" not in record:
+            raise InvalidInputError(
+                f"{where} has no `content`. Add it, or name the field that holds the text with "
+                "--column content=NAME."
+            )
+        yield record
+
+
 def items(reading: Reading, *, lenient: bool = False) -> Iterator[Item]:
     """If `lenient`, a damaged line gives what it can, and is counted instead of refused."""
     source = reading.source
     by_line = _is_one_a_line(source)
-    for where, value in _lines(reading, lenient) if by_line else _document(source):
+    if by_line:
+        values = _lines(reading, lenient)
+    else:
+        text = source.text(limits.DOCUMENT_BYTES, "Write it as JSON Lines, which has no limit.")
+        values = _values(source, text, 1)
+    for where, value in values:
         listed = value if isinstance(value, list) and not by_line else _enclosed(value, reading)
         if listed is None:
             yield where, value
@@ -79,11 +99,6 @@ def _lines(reading: Reading, lenient: bool) -> Iterator[Item]:
             if not lenient:
                 raise
             reading.report.skip("damaged line", source.place(number))
-
-
-def _document(source: Source) -> Iterator[Item]:
-    text = source.text(limits.DOCUMENT_BYTES, "Write it as JSON Lines, which has no limit.")
-    return _values(source, text, 1)
 
 
 def _values(source: Source, text: str, line: int) -> Iterator[Item]:

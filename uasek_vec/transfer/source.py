@@ -31,7 +31,7 @@ class Source:
     """Can be read any number of times, also at once."""
 
     def __init__(self, path: Path, name: str, label: str, encoding: str | None = None) -> None:
-        self.path, self._chosen_encoding = path, encoding
+        self.path, self.chosen_encoding = path, encoding
         self.name = printable(name)
         """What messages call it."""
         self.label = printable(label)[-limits.LABEL_CHARACTERS :]
@@ -41,7 +41,7 @@ class Source:
     def encoding(self) -> str:
         with explained(f"read {self.name}"), self.path.open("rb") as file:
             sample = file.read(SAMPLE_BYTES)
-            if settled := settled_encoding(sample, self.name, self._chosen_encoding):
+            if settled := settled_encoding(sample, self.name, self.chosen_encoding):
                 return settled
             while sample and sample.isascii():
                 sample = file.read(SAMPLE_BYTES)

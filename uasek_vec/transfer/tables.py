@@ -62,10 +62,7 @@ def read_table(reading: Reading) -> Iterator[Located]:
             report.skip("line above the header", source.place(number))
     rows = _rows(reading, header)
     where, names = next(rows, (source.name, []))
-    try:
-        columns = reading.names.match(tuple(names))
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{where}: {error}") from None
+    columns = reading.names.positions(tuple(names), where)
     used = set(columns.values())
     for where, cells in rows:
         if any(cells[len(names) :]):
@@ -100,10 +97,8 @@ def _rows(reading: Reading, header: Header) -> Iterator[tuple[str, list[str]]]:
     try:
         for row in rows:
             if not all(map(_RULE.fullmatch, row)):
-                yield (
-                    reading.source.place(line),
-                    [unicodedata.normalize("NFC", c.strip()) for c in row],
-                )
+                cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]
+                yield reading.source.place(line), cells
             line = header.line + rows.line_num
     except csv.Error as error:
         raise InvalidInputError(
