@@ -4,13 +4,14 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from uasek_vec.errors import UasekError
 
 
 def run_memory() -> None:
-    def memory() -> None:
+    with _as_program():
         if _is_hook(sys.argv[1:]):
             from uasek_vec.interfaces.hooks import main
 
@@ -20,16 +21,12 @@ def run_memory() -> None:
 
             memory_app(prog_name="memory")
 
-    _run(memory)
-
 
 def run_kit() -> None:
-    def kit() -> None:
+    with _as_program():
         from uasek_vec.interfaces.cli.kit import kit_app
 
         kit_app()
-
-    _run(kit)
 
 
 def _is_hook(arguments: list[str]) -> bool:
@@ -42,12 +39,13 @@ def _is_hook(arguments: list[str]) -> bool:
     return next(words, None) == "hook" and not {"-h", "--help"} & set(arguments)
 
 
-def _run(app: Callable[[], None]) -> None:
+@contextmanager
+def _as_program() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app()
+        yield
     except UasekError as error:
         from uasek_vec.interfaces.cli.terminal import tell
 

@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 
 from uasek_vec import __version__
 from uasek_vec.config import Role
+from uasek_vec.interfaces.cli.running import for_typer
 
 # Section -> command -> (its function, as module.name, and what it does).
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
@@ -46,8 +47,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "export": ("transfer.export_memories", "Write out all memories."),
     },
     "Look after the store": {
-        "models": ("models.models", "Download and compile the models, and show them."),
-        "reindex": ("models.reindex", "Embed every memory again, or with another model."),
+        "models": ("care.models", "Download and compile the models, and show them."),
+        "reindex": ("care.reindex", "Embed every memory again, or with another model."),
         "doctor": ("care.doctor", "Check the store, and repair it."),
         "backup": ("care.backup", "Make a consistent copy of the database."),
         "compact": ("care.compact", "Give unused disk space back."),
@@ -66,14 +67,17 @@ RootOption = Annotated[
 ]
 
 
-def plain_app(**options: Any) -> typer.Typer:
+class PlainApp(typer.Typer):
     """Without rich's help pages, which take longer to import than a whole search does."""
-    return typer.Typer(
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        **options,
-    )
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(
+            rich_markup_mode=None,
+            pretty_exceptions_enable=False,
+            no_args_is_help=True,
+            context_settings={"help_option_names": ["-h", "--help"]},
+            **settings,
+        )
 
 
 class _LazyGroup(TyperGroup):
@@ -87,9 +91,9 @@ class _LazyGroup(TyperGroup):
         place, summary = COMMANDS[cmd_name]
         module, name = place.split(".")
         function = getattr(import_module(f"{__package__}.{module}"), name)
-        app = plain_app(add_completion=False)
+        app = PlainApp(add_completion=False)
         details = (function.__doc__ or "").replace("\n    ", "\n")
-        app.command(cmd_name, help=f"{summary}\n\n{details}")(function)
+        app.command(cmd_name, help=f"{summary}\n\n{details}")(for_typer(function))
         return typer.main.get_command(app)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -99,7 +103,7 @@ class _LazyGroup(TyperGroup):
                 formatter.write_dl([(n.ljust(width), does) for n, (_, does) in section.items()])
 
 
-memory_app = plain_app(cls=_LazyGroup, no_args_is_help=True)
+memory_app = PlainApp(cls=_LazyGroup)
 
 
 def _show_version(wanted: bool) -> None:

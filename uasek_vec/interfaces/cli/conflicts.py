@@ -3,10 +3,10 @@
 import sys
 from typing import Annotated
 
-import typer
+from typer import BadParameter, Option, prompt
 
-from uasek_vec.interfaces.cli import options
-from uasek_vec.interfaces.cli.terminal import counted, emit, progress_display, say, styled, tell
+from uasek_vec.interfaces.cli.running import Run
+from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
 from uasek_vec.interfaces.cli.views import Json, heading, local_time, show_brief, show_conflict
 from uasek_vec.interfaces.client import Client
 
@@ -15,56 +15,50 @@ _QUESTION = "Keep the [o]lder, the [n]ewer or [b]oth; [s]kip or [q]uit"
 
 
 def conflicts(
-    ctx: typer.Context,
-    scan: Annotated[bool, typer.Option("--scan", help="Check the whole store first.")] = False,
-    decided: Annotated[bool, typer.Option("--decided", help="List past decisions.")] = False,
-    as_json: options.Json = False,
+    run: Run,
+    scan: Annotated[bool, Option("--scan", help="Check the whole store first.")] = False,
+    decided: Annotated[bool, Option("--decided", help="List past decisions.")] = False,
 ) -> None:
     """Saves and searches find conflicts as they go. After an import, --scan finds them all."""
     if scan and decided:
-        raise typer.BadParameter("give --scan or --decided, not both.")
-    client = options.client(ctx)
+        raise BadParameter("give --scan or --decided, not both.")
     if decided:
-        emit(client.call("conflicts.decided"), as_json, _show_decisions)
+        run.emit(run.client.call("conflicts.decided"), _show_decisions)
     elif scan:
-        with progress_display() as progress:
-            reply = client.call("conflicts.scan", progress=progress)
-        emit(reply, as_json, _show_findings)
+        run.emit(run.call_with_progress("conflicts.scan"), _show_findings)
     else:
-        reply = client.call("conflicts.list")
-        emit(reply, as_json, _show_findings)
-        if not as_json and not reply["conflicts"]:
+        reply = run.client.call("conflicts.list")
+        run.emit(reply, _show_findings)
+        if not run.as_json and not reply["conflicts"]:
             tell("Imported memories are checked when a search finds them, or now with --scan.")
 
 
 def resolve(
-    ctx: typer.Context,
-    keep: Annotated[str | None, typer.Option(metavar="ID", help="The one that holds.")] = None,
-    over: Annotated[str | None, typer.Option(metavar="ID", help="The one to archive.")] = None,
-    reason: Annotated[str | None, typer.Option(help="Why it is archived.")] = None,
+    run: Run,
+    keep: Annotated[str | None, Option(metavar="ID", help="The one that holds.")] = None,
+    over: Annotated[str | None, Option(metavar="ID", help="The one to archive.")] = None,
+    reason: Annotated[str | None, Option(help="Why it is archived.")] = None,
     both: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="ID ID", help="Keep both of these.")
+        tuple[str, str] | None, Option(metavar="ID ID", help="Keep both of these.")
     ] = None,
     undo: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="ID ID", help="Take back a decision.")
+        tuple[str, str] | None, Option(metavar="ID ID", help="Take back a decision.")
     ] = None,
-    as_json: options.Json = False,
 ) -> None:
     """In a terminal and with no options, it asks about each open conflict in turn."""
     ways = sum(map(bool, (keep or over, both, undo)))
-    can_ask = sys.stdin.isatty() and not as_json
+    can_ask = sys.stdin.isatty() and not run.as_json
     if ways > 1 or bool(keep) != bool(over) or not (ways or can_ask):
-        raise typer.BadParameter(_USAGE)
+        raise BadParameter(_USAGE)
     if reason and not keep:
-        raise typer.BadParameter("--reason goes with --keep and --over.")
-    client = options.client(ctx)
+        raise BadParameter("--reason goes with --keep and --over.")
     if undo:
-        emit(client.call("conflicts.undo", one=undo[0], other=undo[1]), as_json, _show_undone)
+        run.emit(run.client.call("conflicts.undo", one=undo[0], other=undo[1]), _show_undone)
     elif ways:
-        reply = client.call("conflicts.resolve", keep=keep, over=over, both=both, reason=reason)
-        emit(reply, as_json, _show_resolved)
+        reply = run.client.call("conflicts.resolve", keep=keep, over=over, both=both, reason=reason)
+        run.emit(reply, _show_resolved)
     else:
-        _ask_about_each(client)
+        _ask_about_each(run.client)
 
 
 def _ask_about_each(client: Client) -> None:
@@ -95,7 +89,7 @@ def _ask_about_each(client: Client) -> None:
 def _choose() -> str:
     words = ("older", "newer", "both", "skip", "quit")
     while True:
-        answer = typer.prompt(_QUESTION, default="s").strip().lower()
+        answer = prompt(_QUESTION, default="s").strip().lower()
         if chosen := next((word for word in words if answer and word.startswith(answer)), None):
             return chosen[0]
 

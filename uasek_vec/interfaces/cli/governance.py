@@ -1,134 +1,107 @@
 """Commands for sub-agents' candidates, reflections and long tasks."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, BadParameter, Option
 
-from uasek_vec.interfaces.cli import options
-from uasek_vec.interfaces.cli.terminal import counted, emit, say, styled, tell
+from uasek_vec.interfaces.cli.options import Limit, MemoryId
+from uasek_vec.interfaces.cli.running import Run
+from uasek_vec.interfaces.cli.terminal import counted, fail, say, styled
 from uasek_vec.interfaces.cli.views import Json, show_brief, show_saved
 
 
-def candidates(ctx: typer.Context, as_json: options.Json = False) -> None:
+def candidates(run: Run) -> None:
     """Search returns none of them until `memory accept` saves it."""
-    emit(options.client(ctx).call("candidates.list"), as_json, _show_candidates)
+    run.emit(run.forward("candidates.list"), _show_candidates)
 
 
-def accept(ctx: typer.Context, memory_id: options.MemoryId, as_json: options.Json = False) -> None:
+def accept(run: Run, id: MemoryId) -> None:
     """It is checked for duplicates and conflicts, as any save is, and keeps its source."""
-    reply = options.client(ctx).call("candidates.accept", id=memory_id)
+    reply = run.forward("candidates.accept")
     verb = "Accepted" if reply["created"] else "Already remembered"
-    emit(reply, as_json, partial(show_saved, verb=verb))
+    run.emit(reply, show_saved, verb=verb)
 
 
-def reject(ctx: typer.Context, memory_id: options.MemoryId, as_json: options.Json = False) -> None:
-    rejected = options.client(ctx).call("candidates.reject", id=memory_id)
-    emit({"rejected": rejected}, as_json, _show_rejected)
+def reject(run: Run, id: MemoryId) -> None:
+    run.emit({"rejected": run.forward("candidates.reject")}, _show_rejected)
 
 
 def reflect(
-    ctx: typer.Context,
-    subject: Annotated[str | None, typer.Argument(metavar="QUERY", help="As --query.")] = None,
-    query: Annotated[str | None, typer.Option(help="Only on memories about this.")] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most memories to read.")] = 200,
-    min_decay_score: Annotated[float, typer.Option(help="Under this, a memory is fading.")] = 0.3,
-    requested_tokens: Annotated[int, typer.Option(help="From 1,000 to 200,000.")] = 8000,
-    extra_tokens: Annotated[int, typer.Option(help="Added to the request.")] = 0,
-    penalty_tokens: Annotated[int, typer.Option(help="Taken off the request.")] = 0,
-    extra_reason: Annotated[str | None, typer.Option(help="Why the extra tokens.")] = None,
-    penalty_reason: Annotated[str | None, typer.Option(help="Why the penalty.")] = None,
-    pending: Annotated[bool, typer.Option("--pending", help="Only show the last draft.")] = False,
-    as_json: options.Json = False,
+    run: Run,
+    subject: Annotated[str | None, Argument(metavar="QUERY", help="As --query.")] = None,
+    query: Annotated[str | None, Option(help="Only on memories about this.")] = None,
+    limit: Limit = 200,
+    min_decay_score: Annotated[float, Option(help="Under this, a memory is fading.")] = 0.3,
+    requested_tokens: Annotated[int, Option(help="From 1,000 to 200,000.")] = 8000,
+    extra_tokens: Annotated[int, Option(help="Added to the request.")] = 0,
+    penalty_tokens: Annotated[int, Option(help="Taken off the request.")] = 0,
+    extra_reason: Annotated[str | None, Option(help="Why the extra tokens.")] = None,
+    penalty_reason: Annotated[str | None, Option(help="Why the penalty.")] = None,
+    pending: Annotated[bool, Option("--pending", help="Only show the last draft.")] = False,
 ) -> None:
     """It holds themes, open conflicts, likely duplicates and what is fading, and becomes formal
     only through `memory reflect-commit`."""
     if pending:
-        emit(options.client(ctx).call("reflections.pending"), as_json, _show_pending)
-        return
-    reply = options.client(ctx).call(
-        "reflections.draft",
-        query=subject if query is None else query,
-        limit=limit,
-        min_decay_score=min_decay_score,
-        requested_tokens=requested_tokens,
-        extra_tokens=extra_tokens,
-        penalty_tokens=penalty_tokens,
-        extra_reason=extra_reason,
-        penalty_reason=penalty_reason,
-    )
-    emit(reply, as_json, _show_draft)
+        run.emit(run.client.call("reflections.pending"), _show_pending)
+    else:
+        del run.options["subject"], run.options["pending"]
+        query = subject if query is None else query
+        run.emit(run.forward("reflections.draft", query=query), _show_draft)
 
 
 def reflect_commit(
-    ctx: typer.Context,
-    reflection_id: Annotated[str, typer.Argument(metavar="ID", help="The pending draft's id.")],
-    decision: Annotated[str, typer.Option(help="approved, reduced or rejected.")],
-    reason: Annotated[str, typer.Option(help="Why. It goes into the logs.")],
+    run: Run,
+    reflection_id: Annotated[str, Argument(metavar="ID", help="The pending draft's id.")],
+    decision: Annotated[str, Option(help="approved, reduced or rejected.")],
+    reason: Annotated[str, Option(help="Why. It goes into the logs.")],
     approved_tokens: Annotated[
-        int | None,
-        typer.Option(help="The whole request if approved, less if reduced, 0 if rejected."),
+        int | None, Option(help="The whole request if approved, less if reduced, 0 if rejected.")
     ] = None,
-    as_json: options.Json = False,
 ) -> None:
     """A reduced reflection is cut to fit. A rejected one leaves only its reward record."""
-    reply = options.client(ctx).call(
-        "reflections.commit",
-        reflection_id=reflection_id,
-        decision=decision,
-        approved_tokens=approved_tokens,
-        reason=reason,
-    )
-    emit(reply, as_json, _show_outcome)
+    run.emit(run.forward("reflections.commit"), _show_outcome)
 
 
 def progress(
-    ctx: typer.Context,
-    task: Annotated[str, typer.Argument(metavar="TASK", help="A short name, such as move-to-v2.")],
-    stage: Annotated[str | None, typer.Option(help="Where it stands now.")] = None,
-    next_action: Annotated[str | None, typer.Option("--next", help="What to do next.")] = None,
+    run: Run,
+    task: Annotated[str, Argument(metavar="TASK", help="A short name, such as move-to-v2.")],
+    stage: Annotated[str | None, Option(help="Where it stands now.")] = None,
+    next: Annotated[str | None, Option(help="What to do next.")] = None,
     artifacts: Annotated[
         list[str] | None,
-        typer.Option("--artifact", metavar="PATH", help="A file that it relies on. Repeat it."),
+        Option("--artifact", metavar="PATH", help="A file that it relies on. Repeat it."),
     ] = None,
-    done: Annotated[bool, typer.Option("--done", help="Mark it finished instead.")] = False,
-    as_json: options.Json = False,
+    done: Annotated[bool, Option("--done", help="Mark it finished instead.")] = False,
 ) -> None:
     """It writes the task's index.json and a matching memory, in place of the last record."""
-    client = options.client(ctx)
-    if done and stage is None and next_action is None and not artifacts:
+    client = run.client
+    if done and stage is None and next is None and not artifacts:
         reply = client.call("tasks.finish", task=task)
-    elif not done and stage is not None and next_action is not None:
+    elif not done and stage is not None and next is not None:
         paths = [_as_meant(path, client.root) for path in artifacts or []]
-        reply = client.call(
-            "tasks.record", task=task, stage=stage, next=next_action, artifacts=paths
-        )
+        reply = client.call("tasks.record", task=task, stage=stage, next=next, artifacts=paths)
     else:
-        raise typer.BadParameter("give both --stage and --next, or --done alone.")
-    emit(reply, as_json, partial(_show_task, verb="Recorded"))
+        raise BadParameter("give both --stage and --next, or --done alone.")
+    run.emit(reply, _show_task, verb="Recorded")
 
 
 def continue_task(
-    ctx: typer.Context,
+    run: Run,
     task: Annotated[
-        str | None, typer.Argument(metavar="TASK", help="Default: the latest unfinished one.")
+        str | None, Argument(metavar="TASK", help="Default: the latest unfinished one.")
     ] = None,
-    as_json: options.Json = False,
 ) -> None:
     """If its index.json, its memory and its artifacts disagree, this lists how, and exits 1."""
-    reply = options.client(ctx).call("tasks.resume", task=task)
-    if not reply["differences"]:
-        emit(reply, as_json, partial(_show_task, verb="Continue"))
-        return
-    emit(reply, as_json, _show_differences)
-    tell(
-        "Error: the task's record does not hold. Find out what is true, "
-        "then record it with `memory progress`.",
-        "red",
-    )
-    raise typer.Exit(1)
+    reply = run.forward("tasks.resume")
+    if reply["differences"]:
+        run.emit(reply, _show_differences)
+        fail(
+            "Error: the task's record does not hold. Find out what is true, "
+            "then record it with `memory progress`."
+        )
+    run.emit(reply, _show_task, verb="Continue")
 
 
 def _as_meant(path: str, root: Path) -> str:

@@ -1,131 +1,86 @@
 """Commands that save, show and change single memories."""
 
-from functools import partial
 from typing import Annotated
 
-import typer
+from typer import Argument, BadParameter, Option
 
-from uasek_vec.interfaces.cli import options
-from uasek_vec.interfaces.cli.terminal import counted, emit, say, styled, tell
+from uasek_vec.interfaces.cli.options import Fields, Filters, Limit, MemoryId, text_or_stdin
+from uasek_vec.interfaces.cli.running import Run
+from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
 from uasek_vec.interfaces.cli.views import (
     Json,
     details,
     heading,
+    local_minute,
     local_time,
+    megabytes,
     show_brief,
     show_saved,
 )
 
-_WITH_TIME = "%Y-%m-%d %H:%M"
-
 
 def save(
-    ctx: typer.Context,
-    content: Annotated[str, typer.Argument(help="The text, or - to read standard input.")],
-    title: options.Title = None,
-    tags: options.Tags = None,
-    store: options.StoreChoice = None,
-    source: options.Source = None,
-    importance: options.Importance = None,
-    as_json: options.Json = False,
+    run: Run,
+    content: Annotated[str, Argument(help="The text, or - to read standard input.")],
+    fields: Fields,
 ) -> None:
     """By default it goes to the semantic store, with an importance of 0.6 (0.8 for core)."""
-    reply = options.client(ctx).call(
-        "save",
-        content=options.text_or_stdin(content),
-        title=title,
-        tags=options.joined_tags(tags),
-        store=store,
-        source=source,
-        importance=importance,
-    )
+    reply = run.forward("save", content=text_or_stdin(content))
     verb = "Saved" if reply["created"] else "Already remembered"
-    emit(reply, as_json, partial(show_saved, verb="Proposed" if reply["candidate"] else verb))
+    run.emit(reply, show_saved, verb="Proposed" if reply["candidate"] else verb)
 
 
 def edit(
-    ctx: typer.Context,
-    memory_id: options.MemoryId,
-    content: Annotated[str | None, typer.Option(help="The new text, or - to read it.")] = None,
-    title: options.Title = None,
-    tags: options.Tags = None,
-    store: options.StoreChoice = None,
-    source: options.Source = None,
-    importance: options.Importance = None,
-    as_json: options.Json = False,
+    run: Run,
+    id: MemoryId,
+    *,
+    content: Annotated[str | None, Option(help="The new text, or - to read it.")] = None,
+    fields: Fields,
 ) -> None:
     """Only the fields that you give change. --tag replaces all of its tags."""
-    reply = options.client(ctx).call(
-        "edit",
-        id=memory_id,
-        content=content and options.text_or_stdin(content),
-        title=title,
-        tags=options.joined_tags(tags),
-        store=store,
-        source=source,
-        importance=importance,
-    )
-    emit(reply, as_json, partial(show_saved, verb="Edited" if reply["changes"] else "Unchanged"))
+    reply = run.forward("edit", content=content and text_or_stdin(content))
+    run.emit(reply, show_saved, verb="Edited" if reply["changes"] else "Unchanged")
 
 
 def list_memories(
-    ctx: typer.Context,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most to list.")] = 50,
-    offset: Annotated[int, typer.Option(help="How many to skip.")] = 0,
-    store: options.OnlyStore = None,
-    tags: options.OnlyTags = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    include_archived: options.IncludeArchived = False,
-    as_json: options.Json = False,
+    run: Run,
+    *,
+    limit: Limit = 50,
+    offset: Annotated[int, Option(help="How many to skip.")] = 0,
+    filters: Filters,
 ) -> None:
-    reply = options.client(ctx).call(
-        "list",
-        limit=limit,
-        offset=offset,
-        store=store,
-        tag=options.joined_tags(tags),
-        since=since,
-        until=until,
-        include_archived=include_archived,
-    )
-    emit(reply, as_json, _show_list)
+    run.emit(run.forward("list"), _show_list)
 
 
-def show(ctx: typer.Context, memory_id: options.MemoryId, as_json: options.Json = False) -> None:
-    emit({"memory": options.client(ctx).call("get", id=memory_id)}, as_json, _show_whole)
+def show(run: Run, id: MemoryId) -> None:
+    run.emit({"memory": run.forward("get")}, _show_whole)
 
 
-def history(ctx: typer.Context, memory_id: options.MemoryId, as_json: options.Json = False) -> None:
-    emit(options.client(ctx).call("history", id=memory_id), as_json, _show_history)
+def history(run: Run, id: MemoryId) -> None:
+    run.emit(run.forward("history"), _show_history)
 
 
 def forget(
-    ctx: typer.Context,
-    memory_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
-    query: Annotated[str | None, typer.Option(help="Find it by a search instead.")] = None,
-    reason: Annotated[str | None, typer.Option(help="Why it no longer holds.")] = None,
-    replaced_by: Annotated[str | None, typer.Option(metavar="ID", help="What holds now.")] = None,
-    as_json: options.Json = False,
+    run: Run,
+    id: Annotated[str | None, Argument(metavar="[ID]")] = None,
+    query: Annotated[str | None, Option(help="Find it by a search instead.")] = None,
+    reason: Annotated[str | None, Option(help="Why it no longer holds.")] = None,
+    replaced_by: Annotated[str | None, Option(metavar="ID", help="What holds now.")] = None,
 ) -> None:
     """Nothing is deleted: `memory restore` brings it back. A query that could mean several
     memories archives none, and lists them."""
-    if (memory_id is None) == (query is None):
-        raise typer.BadParameter("give either an ID or --query.")
-    reply = options.client(ctx).call(
-        "forget", id=memory_id, query=query, reason=reason, replaced_by=replaced_by
-    )
-    emit(reply, as_json, _show_forgotten)
+    if (id is None) == (query is None):
+        raise BadParameter("give either an ID or --query.")
+    run.emit(run.forward("forget"), _show_forgotten)
 
 
-def restore(ctx: typer.Context, memory_id: options.MemoryId, as_json: options.Json = False) -> None:
-    reply = options.client(ctx).call("restore", id=memory_id)
-    verb = "Restored" if reply["changes"] else "Already active"
-    emit(reply, as_json, partial(show_saved, verb=verb))
+def restore(run: Run, id: MemoryId) -> None:
+    reply = run.forward("restore")
+    run.emit(reply, show_saved, verb="Restored" if reply["changes"] else "Already active")
 
 
-def stats(ctx: typer.Context, as_json: options.Json = False) -> None:
-    emit(options.client(ctx).call("stats"), as_json, _show_stats)
+def stats(run: Run) -> None:
+    run.emit(run.forward("stats"), _show_stats)
 
 
 def _show_list(reply: Json) -> None:
@@ -143,11 +98,11 @@ def _show_whole(reply: Json) -> None:
     _show_fields(
         {
             "Importance": memory["importance"],
-            "Created": local_time(memory["created_at"], _WITH_TIME),
-            "Updated": local_time(memory["updated_at"], _WITH_TIME),
-            "Last used": local_time(memory["last_accessed_at"], _WITH_TIME),
+            "Created": local_minute(memory["created_at"]),
+            "Updated": local_minute(memory["updated_at"]),
+            "Last used": local_minute(memory["last_accessed_at"]),
             "Uses": memory["access_count"],
-            "Archived": memory["archived_at"] and local_time(memory["archived_at"], _WITH_TIME),
+            "Archived": memory["archived_at"] and local_minute(memory["archived_at"]),
             "Reason": memory["archive_reason"],
             "Replaced by": memory["replaced_by"],
         }
@@ -158,7 +113,7 @@ def _show_history(reply: Json) -> None:
     versions = [*reply["versions"], reply["memory"]]
     for number, version in enumerate(versions, start=1):
         label = f"Version {number}{' (current)' if number == len(versions) else ''}"
-        say(f"{styled(label, fg='green')}  {local_time(version['updated_at'], _WITH_TIME)}")
+        say(f"{styled(label, fg='green')}  {local_minute(version['updated_at'])}")
         say(f"{heading(version)}\n{details(version)}, importance {version['importance']}")
         say(f"{styled(version['content'])}\n")
 
@@ -178,7 +133,7 @@ def _show_forgotten(reply: Json) -> None:
 
 
 def _show_stats(reply: Json) -> None:
-    say(f"{counted(reply['memories'], 'memory', 'memories')} in {styled(reply['root'])}\n")
+    say(f"{counted(reply['memories'])} in {styled(reply['root'])}\n")
     tags = list(reply["tags"].items())[:8]
     _show_fields(
         {
@@ -189,7 +144,7 @@ def _show_stats(reply: Json) -> None:
             "From": reply["oldest"] and local_time(reply["oldest"]),
             "To": reply["newest"] and local_time(reply["newest"]),
             "Model": reply["embedder"],
-            "On disk": f"{reply['disk_bytes'] / 1e6:,.1f} MB",
+            "On disk": megabytes(reply["disk_bytes"]),
         }
     )
 

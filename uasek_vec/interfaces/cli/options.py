@@ -1,44 +1,46 @@
-"""Options that several commands share, and the client that the global ones choose."""
+"""Options that several commands share."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-import typer
+from typer import Argument, Option
 
 from uasek_vec import limits
-from uasek_vec.config import find_root
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.interfaces.client import Client
 from uasek_vec.text.decoding import decode
 
 _STORES = "core, episodic, semantic, procedural or vault"
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-MemoryId = Annotated[str, typer.Argument(metavar="ID", help="An id, or the start of one.")]
-
-Title = Annotated[str | None, typer.Option(help="3 to 8 words. Default: from the content.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="Repeat it, or use commas.")]
-StoreChoice = Annotated[str | None, typer.Option("--store", help=f"{_STORES}.")]
-Source = Annotated[str | None, typer.Option(help="The skill or flow that wrote it.")]
-Importance = Annotated[float | None, typer.Option(help="From 0 to 1.")]
-
-OnlyStore = Annotated[str | None, typer.Option("--store", help=f"Only {_STORES}.")]
-OnlyTags = Annotated[list[str] | None, typer.Option("--tag", help="Only those with every tag.")]
-Since = Annotated[str | None, typer.Option(metavar="DATE", help="Created on or after this.")]
-Until = Annotated[str | None, typer.Option(metavar="DATE", help="Created on or before this.")]
-IncludeArchived = Annotated[bool, typer.Option("--include-archived", help="Archived ones too.")]
+MemoryId = Annotated[str, Argument(metavar="ID", help="An id, or the start of one.")]
+Query = Annotated[list[str], Argument(metavar="QUERY", help="A question, a task, or keywords.")]
+Limit = Annotated[int, Option("--limit", "-n", help="At most this many memories.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and write nothing.")]
 
 
-def client(ctx: typer.Context) -> Client:
-    """For the root and role that were chosen. It is closed when the command ends."""
-    opened = Client(find_root(ctx.obj["root"]), ctx.obj["role"])
-    ctx.call_on_close(opened.close)
-    return opened
+class Fields(NamedTuple):
+    """What `save` and `edit` set."""
+
+    title: Annotated[str | None, Option(help="3 to 8 words. Default: from the content.")] = None
+    tags: Annotated[list[str] | None, Option("--tag", help="Repeat it, or use commas.")] = None
+    store: Annotated[str | None, Option(help=f"{_STORES}.")] = None
+    source: Annotated[str | None, Option(help="The skill or flow that wrote it.")] = None
+    importance: Annotated[float | None, Option(help="From 0 to 1.")] = None
 
 
-def joined_tags(tags: list[str] | None) -> list[str] | str | None:
-    """Repeated `--tag` options as one value, which the store splits."""
-    return None if tags is None else tags[0] if len(tags) == 1 else ",".join(tags)
+class Filters(NamedTuple):
+    """What narrows `search` and `list`."""
+
+    store: Annotated[str | None, Option(help=f"Only {_STORES}.")] = None
+    tag: Annotated[list[str] | None, Option(help="Only those with every tag.")] = None
+    since: Annotated[str | None, Option(metavar="DATE", help="Created on or after this.")] = None
+    until: Annotated[str | None, Option(metavar="DATE", help="Created on or before this.")] = None
+    include_archived: Annotated[bool, Option("--include-archived", help="Archived ones too.")] = (
+        False
+    )
+
+
+GROUPS = (Fields, Filters)
+"""A command's parameter of one of these types stands for all of its options."""
 
 
 def text_or_stdin(text: str) -> str:

@@ -6,26 +6,24 @@ import webbrowser
 from contextlib import suppress
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from uasek_vec.interfaces.cli import options
+from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import tell
 
 
 def panel(
-    ctx: typer.Context,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
-    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
-    as_json: options.Json = False,
+    run: Run,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 0,
+    no_open: Annotated[bool, Option("--no-open", help="Only print the address.")] = False,
 ) -> None:
     """It is served on 127.0.0.1 only. The address holds a token that lasts for this run."""
     from uasek_vec.interfaces.panel.server import Panel  # Not on the way to --help.
 
-    client = options.client(ctx)
-    served = Panel(client, port)
+    served = Panel(run.client, port)
     # On one line and at once, since a program may be waiting to read it.
-    print(json.dumps({"url": served.url}) if as_json else served.url, flush=True)
-    tell(f"The Memory Panel of {client.root} is at that address. Ctrl+C stops it.", "green")
+    print(json.dumps({"url": served.url}) if run.as_json else served.url, flush=True)
+    tell(f"The Memory Panel of {run.client.root} is at that address. Ctrl+C stops it.", "green")
     if not no_open:  # A text-mode browser does not return until it is closed.
         threading.Thread(target=webbrowser.open, args=[served.url], daemon=True).start()
     with suppress(KeyboardInterrupt):

@@ -2,49 +2,34 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from uasek_vec.interfaces.cli import options
-from uasek_vec.interfaces.cli.terminal import counted, emit, paragraph, say, styled, tell
+from uasek_vec.interfaces.cli.options import Filters, Limit, Query, text_or_stdin
+from uasek_vec.interfaces.cli.running import Run
+from uasek_vec.interfaces.cli.terminal import counted, paragraph, say, styled, tell
 from uasek_vec.interfaces.cli.views import Json, details, show_conflict
-
-
-def search(
-    ctx: typer.Context,
-    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A question, or keywords.")],
-    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits to show.")] = 5,
-    store: options.OnlyStore = None,
-    tags: options.OnlyTags = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    include_archived: options.IncludeArchived = False,
-    fast: Annotated[
-        bool, typer.Option("--fast", help="No reranking, and only conflicts already known.")
-    ] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each score's factors.")] = False,
-    as_json: options.Json = False,
-) -> None:
-    """Contradictions come first. A hit marked weak is near, but probably not an answer."""
-    reply = options.client(ctx).call(
-        "search",
-        query=options.text_or_stdin(" ".join(query)),
-        limit=limit,
-        store=store,
-        tag=options.joined_tags(tags),
-        since=since,
-        until=until,
-        include_archived=include_archived,
-        fast=fast,
-        explain=explain,
-    )
-    emit(reply, as_json, _show)
-    for notice in reply["notices"]:
-        if as_json or not notice.startswith(_NO_MATCH):
-            tell(notice)
-
 
 # The answer to the search, unlike the other notices, so it is printed with the results.
 _NO_MATCH = "Nothing matches"
+
+
+def search(
+    run: Run,
+    query: Query,
+    *,
+    limit: Limit = 5,
+    filters: Filters,
+    fast: Annotated[
+        bool, Option("--fast", help="No reranking, and only conflicts already known.")
+    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Show each score's factors.")] = False,
+) -> None:
+    """Contradictions come first. A hit marked weak is near, but probably not an answer."""
+    reply = run.forward("search", query=text_or_stdin(" ".join(query)))
+    run.emit(reply, _show)
+    for notice in reply["notices"]:
+        if run.as_json or not notice.startswith(_NO_MATCH):
+            tell(notice)
 
 
 def _show(reply: Json) -> None:

@@ -4,10 +4,10 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from os import environ
-from typing import Any
+from typing import Any, NoReturn
 from unicodedata import east_asian_width
 
 import typer
@@ -22,29 +22,22 @@ _BREAKABLE = re.compile(
 )
 
 
-def emit(reply: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
-    """Print a reply as JSON, or for people with its warnings after it."""
-    if as_json:
-        print_json(reply)
-        return
-    show(reply)
-    for warning in reply.get("warnings", []):
-        tell(f"Note: {warning}")
-
-
 def print_json(reply: object) -> None:
     print(json.dumps(reply, ensure_ascii=False, indent=2))
 
 
-def say(line: str = "") -> None:
+def say(line: str = "", *, err: bool = False) -> None:
     """Print a line that was put together from `styled` parts."""
-    typer.echo(line, color=False if environ.get("NO_COLOR") else None)
+    typer.echo(line, err=err, color=False if environ.get("NO_COLOR") else None)
 
 
 def tell(message: str, colour: str = "yellow") -> None:
-    typer.echo(
-        styled(message, fg=colour), err=True, color=False if environ.get("NO_COLOR") else None
-    )
+    say(styled(message, fg=colour), err=True)
+
+
+def fail(message: str) -> NoReturn:
+    tell(message, "red")
+    raise typer.Exit(1)
 
 
 def styled(text: str, **style: Any) -> str:
@@ -54,7 +47,10 @@ def styled(text: str, **style: Any) -> str:
 
 
 def paragraph(text: str, indent: int, most_lines: int | None = None) -> str:
-    """Text wrapped to the screen, where a Chinese character takes two columns."""
+    """Text wrapped to the screen, where a Chinese character takes two columns.
+
+    `wcwidth.wrap` does this too, but importing it would add 19 ms to every search.
+    """
     room = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, 20)
     lines, used = [""], 0
     for piece in _BREAKABLE.findall(styled(" ".join(text.split()))):
@@ -69,8 +65,9 @@ def paragraph(text: str, indent: int, most_lines: int | None = None) -> str:
     return "\n".join(" " * indent + line.rstrip() for line in lines)
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+def counted(count: int, noun: str = "memory") -> str:
+    plural = "memories" if noun == "memory" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 @contextmanager

@@ -4,13 +4,13 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from uasek_vec.files import explained
-from uasek_vec.interfaces.cli import options
+from uasek_vec.interfaces.cli.options import DryRun
+from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import (
     counted,
-    emit,
     paragraph,
     print_json,
     progress_display,
@@ -25,24 +25,22 @@ _FORMATS = "json, csv, markdown, mcp-memory, mem0, mcp-memory-service or claude-
 
 
 def import_memories(
-    ctx: typer.Context,
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder, or - for stdin.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Preview, and save nothing.")] = False,
-    id_prefix: Annotated[str, typer.Option(help="Put this before every imported id.")] = "",
-    store: Annotated[str | None, typer.Option(help="For memories that name no store.")] = None,
-    tags: Annotated[list[str] | None, typer.Option("--tag", help="Add it to every memory.")] = None,
-    format: Annotated[str | None, typer.Option(help=f"{_FORMATS}.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252 or gb18030.")] = None,
+    run: Run,
+    path: Annotated[str, Argument(metavar="PATH", help="A file, a folder, or - for stdin.")],
+    dry_run: DryRun = False,
+    id_prefix: Annotated[str, Option(help="Put this before every imported id.")] = "",
+    store: Annotated[str | None, Option(help="For memories that name no store.")] = None,
+    tags: Annotated[list[str] | None, Option("--tag", help="Add it to every memory.")] = None,
+    format: Annotated[str | None, Option(help=f"{_FORMATS}.")] = None,
+    encoding: Annotated[str | None, Option(help="Such as cp1252 or gb18030.")] = None,
     date_order: Annotated[
         Literal["dmy", "mdy"] | None,
-        typer.Option(case_sensitive=False, help="Whether 01/02/2026 starts with a day or a month."),
+        Option(case_sensitive=False, help="Whether 01/02/2026 starts with a day or a month."),
     ] = None,
-    delimiter: Annotated[str | None, typer.Option(help="A table's: a character, or tab.")] = None,
+    delimiter: Annotated[str | None, Option(help="A table's: a character, or tab.")] = None,
     columns: Annotated[
-        list[str] | None,
-        typer.Option("--column", metavar="FIELD=NAME", help="Such as content=Remarks."),
+        list[str] | None, Option("--column", metavar="FIELD=NAME", help="Such as content=Remarks.")
     ] = None,
-    as_json: options.Json = False,
 ) -> None:
     """It reads JSON Lines, JSON, CSV, TSV, Markdown, Claude Code transcripts, and the files of
     mem0, mcp-memory-service and the MCP reference server, and tells them apart by their content.
@@ -51,49 +49,38 @@ def import_memories(
 
     pairs = [column.partition("=") for column in columns or []]
     if not all(name for _, _, name in pairs):
-        raise typer.BadParameter("write it as content=Remarks.", param_hint="--column")
+        raise BadParameter("write it as content=Remarks.", param_hint="--column")
+    options: Json = run.options | {
+        "path": sys.stdin.buffer if path == "-" else path,
+        "columns": {field.strip().lower(): name for field, _, name in pairs},
+    }
     with progress_display() as progress:
-        result = import_path(
-            options.client(ctx).store,
-            sys.stdin.buffer if path == "-" else path,
-            dry_run=dry_run,
-            id_prefix=id_prefix,
-            store=store,
-            tags=options.joined_tags(tags),
-            format=format,
-            encoding=encoding,
-            date_order=date_order,
-            delimiter=delimiter,
-            columns={field.strip().lower(): name for field, _, name in pairs},
-            progress=progress,
-        )
-    emit(result.model_dump(), as_json, _show_imported)
+        result = import_path(run.client.store, **options, progress=progress)
+    run.emit(result.model_dump(), _show_imported)
 
 
 def export_memories(
-    ctx: typer.Context,
+    run: Run,
     path: Annotated[
-        Path | None,
-        typer.Argument(help=f"Default: standard output; for Markdown, ./{_MARKDOWN_FOLDER}."),
+        Path | None, Argument(help=f"Default: standard output; for Markdown, ./{_MARKDOWN_FOLDER}.")
     ] = None,
     format: Annotated[
         Literal["jsonl", "markdown"],
-        typer.Option(case_sensitive=False, help="A JSON Lines file, or a folder to read."),
+        Option(case_sensitive=False, help="A JSON Lines file, or a folder to read."),
     ] = "jsonl",
-    as_json: options.Json = False,
 ) -> None:
     """Archived ones too, with every field; `memory import` reads them back. An earlier export
     at the same path is replaced. Any other file is left alone."""
     from uasek_vec.transfer.exporting import export_path, write_json_lines
 
-    store, to_stdout = options.client(ctx).store, path == Path("-")
+    store, to_stdout = run.client.store, path == Path("-")
     if format == "markdown" and to_stdout:
-        raise typer.BadParameter("Markdown is written as a folder. Name one.")
+        raise BadParameter("Markdown is written as a folder. Name one.")
     if format == "markdown" or (path and not to_stdout):
         with progress_display() as progress:
             result = export_path(store, path or _MARKDOWN_FOLDER, format=format, progress=progress)
-        emit(result.model_dump(), as_json, _show_exported)
-    elif as_json:
+        run.emit(result.model_dump(), _show_exported)
+    elif run.as_json:
         memories = [memory.model_dump(mode="json") for memory in store.export()]
         print_json({"memories": memories})
     else:
@@ -110,7 +97,7 @@ def _show_imported(reply: Json) -> None:
         say(f"  {details({**memory, 'kind': 'memory', 'archived_at': None})}\n")
     verb = styled("Would add" if reply["dry_run"] else "Added", fg="green")
     say(
-        f"{verb} {counted(reply['added'], 'memory', 'memories')} "
+        f"{verb} {counted(reply['added'])} "
         f"({', '.join(reply['formats'])}); {reply['already_there']:,} already there; "
         f"{reply['skipped']:,} skipped."
     )
@@ -124,5 +111,5 @@ def _show_imported(reply: Json) -> None:
 
 
 def _show_exported(reply: Json) -> None:
-    count = counted(reply["exported"], "memory", "memories")
+    count = counted(reply["exported"])
     say(f"{styled('Exported', fg='green')} {count} to {styled(reply['path'])}")

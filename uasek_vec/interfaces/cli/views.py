@@ -15,6 +15,14 @@ def local_time(instant: str, pattern: str = "%Y-%m-%d") -> str:
         return instant
 
 
+def local_minute(instant: str) -> str:
+    return local_time(instant, "%Y-%m-%d %H:%M")
+
+
+def megabytes(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB"
+
+
 def heading(memory: Json) -> str:
     title = styled(" ".join(memory["title"].split()), bold=True)
     return f"{title}  {styled(memory['id'], fg='cyan')}"

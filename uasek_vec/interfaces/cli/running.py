@@ -1,0 +1,71 @@
+"""What a `memory` command is given when it runs, so that it only has to say what is its own."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import cached_property
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+from uasek_vec.config import find_root
+from uasek_vec.interfaces.cli.options import GROUPS
+from uasek_vec.interfaces.cli.terminal import print_json, progress_display, tell
+from uasek_vec.interfaces.client import Client, Reply
+
+_Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+class Run:
+    """A command takes this as `run`, and so gains `--json` and may take groups of options."""
+
+    def __init__(self, ctx: Context, as_json: bool, options: dict[str, Any]) -> None:
+        self._ctx, self.as_json, self.options = ctx, as_json, options
+        for name in ("tag", "tags"):
+            if options.get(name):  # As one value, which the store splits.
+                options[name] = ",".join(options[name])
+
+    @cached_property
+    def client(self) -> Client:
+        """For the root and role that were chosen. It is closed when the command ends."""
+        chosen = self._ctx.obj
+        return self._ctx.with_resource(closing(Client(find_root(chosen["root"]), chosen["role"])))
+
+    def forward(self, operation: str, **changed: Any) -> Reply:
+        """Call it with all of the command's options, which are named as its arguments are."""
+        return self.client.call(operation, **self.options | changed)
+
+    def call_with_progress(self, operation: str, **arguments: Any) -> Reply:
+        with progress_display() as progress:
+            return self.client.call(operation, **arguments, progress=progress)
+
+    def emit(self, reply: Reply, show: Callable[..., None], **how: Any) -> None:
+        """Print a reply as JSON, or for people with its warnings after it."""
+        if self.as_json:
+            print_json(reply)
+            return
+        show(reply, **how)
+        for warning in reply.get("warnings", []):
+            tell(f"Note: {warning}")
+
+
+def for_typer(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer must see it: with each group's options spelled out, and `--json`."""
+    own = dict(signature(command).parameters)
+    if not own.pop("run", None):
+        return command
+    groups = {name: each.annotation for name, each in own.items() if each.annotation in GROUPS}
+
+    def start(ctx: Context, as_json: _Json = False, **options: Any) -> None:
+        arguments = {name: options[name] for name in own if name not in groups}
+        for name, group in groups.items():
+            arguments[name] = group(*(options[field] for field in group._fields))
+        command(Run(ctx, as_json, options), **arguments)
+
+    context, as_json, _ = signature(start).parameters.values()
+    parameters = [context]
+    for name, parameter in own.items():
+        parameters += signature(groups[name]).parameters.values() if name in groups else [parameter]
+    flat = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*parameters, as_json)]
+    start.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+    return start
