@@ -65,6 +65,10 @@ def write(root, name, data):
     return path
 
 
+def actions(reply):
+    return {file["action"] for file in reply["files"]}
+
+
 def servers(root, host):
     data = (root / HOSTS[host].file).read_bytes()
     text = data.decode(json.detect_encoding(data))
@@ -73,14 +77,14 @@ def servers(root, host):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_new_project_is_connected_once_and_left_as_it_was_found(root, host):
-    assert {file.action for file in configure(root, host, dry_run=True).files} == {"created"}
+    assert actions(configure(root, host, dry_run=True)) == {"created"}
     assert list(root.iterdir()) == []
     configure(root, host, sub=True)
     connected = snapshot(root)
     assert servers(root, host)["uasek-vec"]["args"] == ["--root", str(root), "mcp"]
     assert servers(root, host)["uasek-vec-sub"]["args"][2:] == ["--role", "sub", "mcp"]
     assert [result[:2] for result in check_hosts(root)] == [(host, True)]
-    assert {file.action for file in configure(root, host).files} == {"unchanged"}
+    assert actions(configure(root, host)) == {"unchanged"}
     configure(root, host, remove=True, dry_run=True)
     assert snapshot(root) == connected
     configure(root, host, remove=True)
@@ -101,7 +105,7 @@ def test_everything_else_in_the_file_is_kept(root, host, text, encode):
     assert ("docs" in servers(root, host)) == ("docs" in text)
     added = iter(path.read_bytes())
     assert all(byte in added for byte in encode(text))
-    assert configure(root, host).files[0].action == "unchanged"
+    assert actions(configure(root, host)) == {"unchanged"}
     configure(root, host, remove=True)
     # tomlkit leaves a space at the end of an inline table.
     assert path.read_bytes() in (encode(text), encode(text.replace('"d"}}\n', '"d"} }\n')))

@@ -132,6 +132,13 @@ def test_local_dates(preview, written):
 
 
 @pytest.mark.parametrize(
+    ("name", "month"), [("ene", 1), ("Abr.", 4), ("AGO", 8), ("setiembre", 9), ("diciembre", 12)]
+)
+def test_spanish_months(preview, name, month):
+    assert dates_in(preview(dated(f"14 {name} 2025"))) == [local(2025, month, 14)]
+
+
+@pytest.mark.parametrize(
     "written",
     [
         *("1741966200", "1741966200000", "2025-03-14 15:30:00 UTC", "14 Mar 2025 10:30 EST"),

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import torch
 
 from uasek_vec.config import bundled
 from uasek_vec.errors import ModelError
-from uasek_vec.inference.adapter import merge_adapter
 from uasek_vec.inference.manifest import Card, ModelSpec, Template
 from uasek_vec.inference.runtime import Floats
 
@@ -85,7 +85,7 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.model = _load(sentence_transformers.CrossEncoder, spec)
         if spec.adapter:
-            merge_adapter(self.model.model, bundled("models") / spec.adapter)
+            _merge_adapter(self.model.model, bundled("models") / spec.adapter)
         has_segments = self.model.config.type_vocab_size > 1
         self.inputs = ("tokens", "segments") if has_segments else ("tokens",)
 
@@ -108,6 +108,14 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
             template=_template(self.model),
             labels=[label for _, label in sorted(self.model.config.id2label.items())],
         )
+
+
+def _merge_adapter(model: Any, path: Path) -> None:
+    """Add our low-rank correction, `up @ down`, to each layer. It then costs nothing to run."""
+    with np.load(path) as factors, torch.no_grad():
+        for layer in {name.rpartition(".")[0] for name in factors}:
+            up, down = (factors[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
+            model.get_submodule(layer).weight += torch.from_numpy(up @ down)
 
 
 def _keep_first_token_only(transformer: Any) -> None:

@@ -26,7 +26,7 @@ def _numbered(*languages: str, start: int) -> dict[str, int]:
     }
 
 
-_MONTHS = _numbered(
+MONTHS = _numbered(
     "january/jan february/feb march april/apr may june/jun july/jul august/aug "
     "september/sept/sep october/oct november/nov december/dec",
     "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
@@ -74,7 +74,7 @@ def _any(names: dict[str, int] | dict[str, str]) -> str:
     return "|".join(sorted(names, key=len, reverse=True))
 
 
-_MONTH = rf"(?P<month>{_any(_MONTHS)})\.?"
+_MONTH = rf"(?P<month>{_any(MONTHS)})\.?"
 _CHINESE_MONTH = r"(?P<month>\d\d?|十[一二]?|[一二三四五六七八九]) ?月"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -91,7 +91,7 @@ def _calendar_date(parts: _Parts, today: date) -> Period:
     year = int(parts.get("year", today.year))
     if "month" not in parts:
         return Period(date(year, 1, 1), date(year, 12, 31))
-    month, any_year = _number(parts["month"], _MONTHS | _COUNTS), "year" not in parts
+    month, any_year = _number(parts["month"], MONTHS | _COUNTS), "year" not in parts
     if any_year and (month, int(parts.get("day", 1))) > (today.month, today.day):
         year -= 1
     if "day" in parts:
@@ -154,7 +154,7 @@ _PATTERNS = [
     (re.compile(rf"(?<![a-z\d])(?:{pattern})(?![a-z\d])"), read) for pattern, read in _PHRASES
 ]
 # Every phrase has one of these in it, and most texts have none.
-_CLUES = frozenset([*_MONTHS, *_WEEKDAYS, *_UNITS, *(name.split()[-1] for name in _DAYS_BACK)])
+_CLUES = frozenset([*MONTHS, *_WEEKDAYS, *_UNITS, *(name.split()[-1] for name in _DAYS_BACK)])
 _CLUE_SHAPES = re.compile(
     r"\d{4}|[天周期拜月年晚日早]|(?:day|week|month|year|dia|semana|mese|ano)s"
 )

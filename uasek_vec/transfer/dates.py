@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from uasek_vec.errors import InvalidInputError
+from uasek_vec.text.time_phrases import MONTHS
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -16,20 +17,8 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-_SPANISH_MONTHS = {
-    "jan": "enero|ene",
-    "feb": "febrero",
-    "mar": "marzo",
-    "apr": "abril|abr",
-    "may": "mayo",
-    "jun": "junio",
-    "jul": "julio",
-    "aug": "agosto|ago",
-    "sep": "sep?tiembre",
-    "oct": "octubre",
-    "nov": "noviembre",
-    "dec": "diciembre|dic",
-}
+# In a column of dates these can only be months. In running text, "ago" is not.
+_MONTHS = MONTHS | {"ene": 1, "abr": 4, "ago": 8, "setiembre": 9, "dic": 12}
 _RESPELLINGS = {
     r"\([^()]*\)$|\[[^][]*\]$": "",  # A zone's name, after its offset.
     r"(?:gmt|utc) ?(?=[-+]\d)": " ",  # dateutil would turn the sign around.
@@ -40,7 +29,6 @@ _RESPELLINGS = {
     r"(?:下午|晚上) ?([\d:hms]+)": r"\1 pm",
     r"\b([ap])\. ?m\.": r"\1m",
     r"\b(?:del?|a las?|lunes|martes|mi[eé]rcoles|jueves|viernes|s[aá]bado|domingo)\b": " ",
-    **{rf"\b(?:{spanish})\b": month for month, spanish in _SPANISH_MONTHS.items()},
 }
 # Only names that mean one offset: CST, IST and BST each mean several.
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -124,6 +112,8 @@ def _from_words(text: str) -> datetime:
 
     for pattern, replacement in _RESPELLINGS.items():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+    english = {name: parser.parserinfo.MONTHS[number - 1][0] for name, number in _MONTHS.items()}
+    text = re.sub(r"\w+", lambda word: english.get(word[0].lower(), word[0]), text)
     # A missing year, month or day is taken from the default, so two defaults give it away.
     one, other = (
         parser.parse(text, default=default, tzinfos=_offset)

@@ -43,7 +43,7 @@ def connect(
     only_sub = run.client.role == "sub" or (sub_agent and remove)
     main, sub = not only_sub, sub_agent or only_sub
     reply = configure(run.client.root, host, main=main, sub=sub, remove=remove, dry_run=dry_run)
-    run.emit(reply.model_dump(), _show_changes)
+    run.emit(reply, _show_changes)
 
 
 def mcp(ctx: Context) -> None:

@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from uasek_vec.config import Role
 from uasek_vec.errors import NotFoundError, UasekError
+from uasek_vec.interfaces.client import Reply
 from uasek_vec.interfaces.connect.hosts import (
     HOSTS,
     SERVER_NAMES,
@@ -19,21 +18,8 @@ from uasek_vec.interfaces.connect.hosts import (
     server_entry,
 )
 from uasek_vec.interfaces.connect.jsonc import Keys
-from uasek_vec.interfaces.connect.settings_file import Action, SettingsFile
+from uasek_vec.interfaces.connect.settings_file import SettingsFile
 from uasek_vec.interfaces.hooks import EVENTS, option_in
-
-
-class FileChange(BaseModel):
-    path: str
-    action: Action
-    diff: str
-
-
-class Connection(BaseModel):
-    host: str
-    dry_run: bool
-    files: list[FileChange]
-    next_step: str | None
 
 
 def configure(
@@ -44,7 +30,7 @@ def configure(
     sub: bool = False,
     remove: bool = False,
     dry_run: bool = False,
-) -> Connection:
+) -> Reply:
     """Add or remove the main server with its hooks, and the sub-agents' server.
 
     The latter is kept up to date once it is there, and is removed along with the main one.
@@ -64,7 +50,7 @@ def configure(
         for event in EVENTS:
             _set_hook(hooks, event, None if remove else hook_entry(root, event))
 
-    changes = [FileChange(path=str(f.path), action=f.action, diff=f.diff()) for f in files]
+    changes = [{"path": str(f.path), "action": f.action, "diff": f.diff()} for f in files]
     if not dry_run:  # Only now, when every file is known to be usable.
         for file in files:
             file.save()
@@ -72,7 +58,7 @@ def configure(
                 with suppress(OSError):  # The folder holds other things.
                     file.path.parent.rmdir()
     next_step = None if remove or dry_run else host.next_step
-    return Connection(host=name, dry_run=dry_run, files=changes, next_step=next_step)
+    return {"host": name, "dry_run": dry_run, "files": changes, "next_step": next_step}
 
 
 def check_hosts(root: Path) -> list[tuple[str, bool, str]]:

@@ -10,8 +10,6 @@ from uasek_vec.interfaces.connect import jsonc, toml
 from uasek_vec.interfaces.connect.jsonc import Keys
 from uasek_vec.text.decoding import MARK, decode, marked_encoding, unicode_encoding
 
-Action = Literal["created", "updated", "deleted", "unchanged"]
-
 MOST_BYTES = 1_000_000
 _KINDS = {dict: "a table of names and values", list: "a list"}
 
@@ -67,7 +65,7 @@ class SettingsFile:
             self.remove(keys[:-1])
 
     @property
-    def action(self) -> Action:
+    def action(self) -> Literal["created", "updated", "deleted", "unchanged"]:
         if self._text == self._original:
             return "unchanged"
         if self._text.strip() in ("", "{}") and not self.path.is_symlink():
