@@ -69,6 +69,7 @@ def model_name(name_or_folder: str) -> str:
 
 
 def user_cache() -> Path:
+    """Not platformdirs: it adds 2 ms to each hook, and on macOS XDG_CACHE_HOME would move this."""
     if sys.platform == "win32":
         base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
     elif sys.platform == "darwin":
