@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.transfer.conftest import sample, skipped
+from uasek_vec.transfer.fields import TIMES
 from uasek_vec.transfer.importing import import_path
 
 CLEAN = sample("notes.csv")
@@ -131,6 +132,13 @@ def test_local_dates(preview, written):
 
 
 @pytest.mark.parametrize(
+    ("name", "month"), [("ene", 1), ("Abr.", 4), ("AGO", 8), ("setiembre", 9), ("diciembre", 12)]
+)
+def test_spanish_months(preview, name, month):
+    assert dates_in(preview(dated(f"14 {name} 2025"))) == [local(2025, month, 14)]
+
+
+@pytest.mark.parametrize(
     "written",
     [
         *("1741966200", "1741966200000", "2025-03-14 15:30:00 UTC", "14 Mar 2025 10:30 EST"),
@@ -155,3 +163,7 @@ def test_day_and_month_are_settled_by_the_file_or_the_user(preview, refusal):
     assert "--date-order dmy" in refusal(dated("01/02/2025"))
     assert "ambiguous" in refusal(dated("25/02/2025", "02/25/2025", "01/02/2025"))
     assert "does not fit" in refusal(dated("25/02/2025"), date_order="mdy")
+
+
+def test_required_and_optional_times_are_read_as_dates():
+    assert {"created_at", "updated_at", "last_accessed_at", "archived_at"} <= set(TIMES)
