@@ -4,21 +4,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import conflicts, data, measure, quality, scale, speed
+from bench import conflicts, data, load, measure, quality, scale, speed
 
 PARTS = {
     "quality": quality.run,
     "conflicts": lambda scratch: conflicts.run(data.DATA),
     "speed": speed.run,
+    "load": load.run,
     "scale": scale.run,
     "million": scale.run_million,
 }
 
-chosen = sys.argv[1:] or [name for name in PARTS if name != "million"]
-if not set(chosen) <= set(PARTS):
-    sys.exit(f"The parts are: {', '.join(PARTS)}.")
-if {"quality", "speed"} & set(chosen):
-    measure.download_baseline()
-for name in chosen:
-    with tempfile.TemporaryDirectory() as scratch:
-        PARTS[name](Path(scratch))
+if __name__ == "__main__":  # Not in the processes that a part starts.
+    chosen = sys.argv[1:] or [name for name in PARTS if name != "million"]
+    if not set(chosen) <= set(PARTS):
+        sys.exit(f"The parts are: {', '.join(PARTS)}.")
+    if {"quality", "speed"} & set(chosen):
+        measure.download_baseline()
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[name](Path(scratch))

@@ -22,21 +22,21 @@ def run(ours: Path, baseline: Path) -> None:
     queries = iter(data.timing_queries(200))
 
     def search(**environment: str) -> None:
-        _call(MEMORY, "--root", ours, "search", next(queries), **environment)
+        call(MEMORY, "--root", ours, "search", next(queries), **environment)
 
     def hook() -> None:
         event = {"hook_event_name": "UserPromptSubmit", "prompt": next(queries), "cwd": str(ours)}
-        _call(MEMORY, "--root", ours, "hook", "prompt", stdin=json.dumps(event))
+        call(MEMORY, "--root", ours, "hook", "prompt", stdin=json.dumps(event))
 
     script = _median(lambda: measure.in_own_process("one-search", "baseline", baseline), 3)
     times = {
         "the baseline, as a script": script,
-        "`memory search`, first (starts the resident)": _median(search, 5, _stop),
+        "`memory search`, first (starts the resident)": _median(search, 5, stop_resident),
         "`memory search`, repeated": _median(search, 21),
         "`memory hook prompt`": _median(hook, 21),
     }
-    megabytes = _resident_megabytes()
-    _stop()
+    megabytes = resident_megabytes()
+    stop_resident()
     times["`memory search`, resident off"] = _median(lambda: search(UASEK_RESIDENT="0"), 5)
     times["MCP handshake and tool list"] = statistics.median(
         asyncio.run(_handshake(ours)) for _ in range(5)
@@ -46,8 +46,8 @@ def run(ours: Path, baseline: Path) -> None:
         ["", "median ms", "times quicker than the baseline"],
         [[name, round(each), script / each] for name, each in times.items()],
     )
-    bare = _median(lambda: _call(sys.executable, "-c", "import typer"), 21)
-    helping = _median(lambda: _call(MEMORY, "--help"), 21)
+    bare = _median(lambda: call(sys.executable, "-c", "import typer"), 21)
+    helping = _median(lambda: call(MEMORY, "--help"), 21)
     data.print_table(
         "Start-up and memory",
         ["`memory --help` ms", "Python and typer ms", "ratio", "resident's peak MB"],
@@ -55,9 +55,9 @@ def run(ours: Path, baseline: Path) -> None:
     )
 
 
-def _call(*command: object, stdin: str = "", **environment: str) -> None:
+def call(*command: object, stdin: str = "", **environment: str) -> subprocess.CompletedProcess:
     arguments, environment = list(map(str, command)), os.environ | environment
-    subprocess.run(
+    return subprocess.run(
         arguments, input=stdin.encode(), env=environment, check=True, capture_output=True
     )
 
@@ -83,14 +83,16 @@ async def _handshake(root: Path) -> float:
         return 1000 * (time.perf_counter() - start)
 
 
-def _stop() -> None:
+def stop_resident() -> None:
     if process := residence.process_id():
         with suppress(ProcessLookupError):
-            os.kill(process, signal.SIGKILL)
-        time.sleep(0.3)
+            os.kill(process, signal.SIGTERM)
+        while residence.process_id():
+            time.sleep(0.05)
+        time.sleep(0.5)
 
 
-def _resident_megabytes() -> object:
+def resident_megabytes() -> object:
     status = Path(f"/proc/{residence.process_id()}/status")
     if not status.exists():
         return "not measured"

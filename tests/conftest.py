@@ -2,8 +2,9 @@ import json
 import os
 import subprocess
 import sys
-from contextvars import ContextVar
 from pathlib import Path
+from threading import get_ident
+from weakref import WeakKeyDictionary
 
 import pytest
 
@@ -29,7 +30,7 @@ def plain_environment():
 @pytest.fixture(autouse=True)
 def no_model_in_a_write(monkeypatch):
     """Every test is also a test that no model loads or runs while its caller holds the lock."""
-    writing = ContextVar("writing", default=None)
+    writers = WeakKeyDictionary()
 
     def watch(kind, name, check):
         real = getattr(kind, name)
@@ -37,13 +38,13 @@ def no_model_in_a_write(monkeypatch):
 
     def begins_to_read(database):
         if not database.connection.in_transaction:
-            writing.set(None)
+            writers.pop(database, None)
 
     def holds_no_lock(model):
-        connection = writing.get() and writing.get()._connection
-        assert not (connection and connection.in_transaction), "a model ran inside a write"
+        own = [each._connection for each, thread in [*writers.items()] if thread == get_ident()]
+        assert not any(each and each.in_transaction for each in own), "a model ran inside a write"
 
-    watch(Database, "_transaction", lambda database: writing.set(database) and None)
+    watch(Database, "_transaction", lambda database: writers.update({database: get_ident()}))
     watch(Database, "read", begins_to_read)
     watch(CompiledModel, "_run", holds_no_lock)
     watch(CompiledModel, "__init__", holds_no_lock)

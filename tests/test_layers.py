@@ -1,4 +1,5 @@
 import ast
+import re
 
 from tests.conftest import REPOSITORY
 
@@ -46,3 +47,17 @@ def test_imports_point_down_the_layers():
     }
     assert ("memories", "storage") in edges
     assert [edge for edge in edges if depth(edge[0]) > depth(edge[1])] == []
+
+
+def test_all_sql_is_in_storage():
+    statement = re.compile(
+        r"\b(SELECT .*FROM|INSERT .*INTO|DELETE FROM|UPDATE \w+ SET|PRAGMA|CREATE TABLE)\b"
+        r"|\bsqlite3\b(?!\")|\bdb\.(execute|value|column)"
+    )
+    package = REPOSITORY / "uasek_vec"
+    holders = {
+        file.relative_to(package).parts[0]
+        for file in package.rglob("*.py")
+        if statement.search(file.read_text("utf-8").replace(r"\.sqlite3", ""))
+    }
+    assert holders == {"storage"}

@@ -1,14 +1,18 @@
+import json
 import os
 import shutil
 import signal
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from uasek_vec import InvalidInputError, RefusedError, residence
+from tests.conftest import inside
+from tests.maintenance.stores import notes
+from uasek_vec import InvalidInputError, MemoryStore, ModelError, RefusedError, residence
 from uasek_vec.interfaces.client import Client
 from uasek_vec.interfaces.resident import link
 
@@ -114,3 +118,116 @@ def test_another_version_does_not_reach_it(client, monkeypatch):
     address = residence.address()
     monkeypatch.setattr("uasek_vec.__version__", "99")
     assert residence.address() != address
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def doctor_on_the_resident(store):
+    [check] = [each for each in store.care.check().checks if each.name == "resident"]
+    assert check.ok
+    return check.message
+
+
+def test_one_serves_every_project_each_with_its_own_settings(client, tmp_path, monkeypatch):
+    search(client)
+    process = residence.process_id()
+    for number in range(6):
+        with MemoryStore(tmp_path / str(number)) as store:
+            store.save_many([{"id": f"of-{number}", "content": "Rent is due on the first."}])
+        other = Client(store.root)
+        assert search(other)[0][0] == f"of-{number}" and "store" not in vars(other)
+    monkeypatch.setenv("UASEK_MODELS", str(tmp_path / "absent"))
+    with pytest.raises(ModelError, match="absent"):
+        search(Client(client.root))
+    assert search(client)[0][0] == "rent"
+    assert residence.process_id() == process
+
+
+def test_each_client_has_its_own_time_zone(client, store, memory):
+    store.save_many([{"content": "Ferry booked.", "created_at": "2026-03-10T00:30:00+13:00"}])
+    search(client)
+    that_day = ("search", "ferry", "--fast", "--since", "2026-03-10", "--until", "2026-03-10")
+    found = {"Pacific/Auckland": 1, "UTC": 0, "UTC-13": 1, "UTC+13": 0}
+    assert {zone: len(memory.json(*that_day, env={"TZ": zone})["hits"]) for zone in found} == found
+
+
+def test_it_judges_an_import_unasked_even_after_a_kill(client, store, memory):
+    facts = [{"content": f"Tokens expire after {count} minutes."} for count in (15, 30)]
+    memory("import", "-", stdin=json.dumps([*notes(30), *facts]))
+    os.kill(residence.process_id(), signal.SIGKILL)
+    wait_for_its_end()
+    assert store.conflicts.list().unchecked
+    client.call("recall", prompt="When is rent due?")
+    wait_until(lambda: not store.conflicts.list().unchecked)
+    assert [each["content"] for each in facts] in [
+        each.sentences for each in store.conflicts.list().conflicts
+    ]
+
+
+def test_a_save_that_a_stopped_one_sits_on_is_applied_once(client, store, monkeypatch):
+    monkeypatch.setattr(link, "_SILENCE_SECONDS", 3)
+    search(client)
+    process = residence.process_id()
+    os.kill(process, signal.SIGSTOP)
+    saved = client.call("save", content="The gate code changed.")
+    store.care.purge(saved["memory"]["id"])
+    with suppress(ProcessLookupError):
+        os.kill(process, signal.SIGCONT)
+    wait_for_its_end()
+    assert store.stats().memories == 2
+    assert f"process {process} " in doctor_on_the_resident(store)
+
+
+def test_a_write_whose_client_has_given_up_is_not_applied(client, store, monkeypatch):
+    search(client)
+    process = residence.process_id()
+
+    def send_and_leave(connection, request):
+        connection.sendall(request)
+        raise KeyboardInterrupt
+
+    os.kill(process, signal.SIGSTOP)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(link, "_exchange", send_and_leave)
+        client.call("save", content="The gate code changed.")
+    os.kill(process, signal.SIGCONT)
+    search(client)
+    os.kill(process, signal.SIGTERM)  # It finishes what it has begun.
+    wait_until(lambda: "ended: it was asked to" in residence.log_file().read_text())
+    assert store.stats().memories == 2
+    assert "rouble" not in doctor_on_the_resident(store)
+
+
+def test_slow_work_is_not_taken_for_silence(client, store, monkeypatch):
+    search(client)
+    process = residence.process_id()
+    monkeypatch.setattr(link, "_SILENCE_SECONDS", 3)
+    with ThreadPoolExecutor(1) as other, inside(store) as call, call.db.write():
+        saving = other.submit(client.call, "save", content="The gate code changed.")
+        time.sleep(4)
+    assert saving.result()["created"] and residence.process_id() == process
+
+
+def test_a_crash_is_logged_and_the_doctor_shows_it(client, store, memory):
+    client.call("save", content="A private remark.")
+    process = residence.process_id()
+    assert doctor_on_the_resident(store) == f"Running as process {process}."
+    os.kill(process, signal.SIGSEGV)
+    wait_for_its_end()
+    assert f"process {process} crashed" in " ".join(memory("doctor").stdout.split())
+    search(client)
+    assert f"process {process} crashed" in doctor_on_the_resident(store)
+    log = residence.log_file().read_text()
+    assert "Segmentation fault" in log and "private remark" not in log
+
+
+def test_the_log_stays_small(client):
+    for number in range(3_000):
+        residence.note(f"event {number} {'x' * 100}")
+    log = residence.log_file().read_text()
+    assert len(log) < 210_000 and "event 2999" in log and log[:2] == "20"

@@ -12,6 +12,7 @@ from uasek_vec.conflicts.resolving import are_both_kept
 from uasek_vec.engine.call import Call
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.results import Conflict, Duplicate, SaveResult, SearchResult
+from uasek_vec.storage.jobs import Job
 from uasek_vec.storage.verdicts import Hashes, Verdict
 from uasek_vec.text.passages import passage_spans
 
@@ -43,6 +44,8 @@ def check_saved(call: Call, result: SaveResult) -> None:
             f"{unchecked} similar {'memory was' if unchecked == 1 else 'memories were'} not "
             "checked for conflicts with it. Run `memory conflicts --scan`."
         )
+        seq = call.memories.seq_of(result.memory.id)
+        call.db.try_write(lambda: call.jobs.add(Job(seq - 1, seq)))
     found = undecided(call, asked.verdicts, [result.memory])
     result.conflicts, result.duplicates = found.conflicts, found.duplicates
 

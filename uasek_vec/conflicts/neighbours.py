@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,9 @@ _BY_WORDS = 3
 _BY_RIVAL = 4
 _MOST_COMPARED = 40
 _MOST_PASSAGES_AMONG = 1_000
-_CELLS = 1_000_000
+_CELLS = 4_000_000
+# For a long text, comparing everything at once is quicker than a query for each passage.
+_LONG_TEXT_PASSAGES, _MOST_COMPARED_WHOLE = 200, 100_000
 _MOST_TERMS = 1_000
 
 
@@ -38,8 +41,9 @@ class Neighbourhood:
     """Use it inside the read transaction that its finder is of."""
 
     def __init__(self, finder: Finder, embedder: Embedder, most_passages: int | None) -> None:
-        self._finder, self._embedder, self._most_passages = finder, embedder, most_passages
-        self._catalog = finder.catalog
+        # It asks many times over, and the index would take in a batch each time.
+        self._finder, self._catalog = replace(finder, may_wait=False), finder.catalog
+        self._embedder, self._most_passages = embedder, most_passages
 
     def around(self, memory: Memory) -> list[Neighbour]:
         catalog, own = self._catalog, self._passages_of([memory])
@@ -48,15 +52,15 @@ class Neighbourhood:
         allowed, own = Allowed(mask, np.flatnonzero(mask)), own[: self._most_passages]
         if not len(own) or not len(allowed.ids):
             return []
-        close = [
-            self._finder.nearest(vector, _BY_MEANING, allowed)
-            for vector in pacing.giving_way(catalog.vectors(own))
-        ]
+        close = allowed.ids
+        if len(own) < _LONG_TEXT_PASSAGES or catalog.size > _MOST_COMPARED_WHOLE:
+            vectors = pacing.giving_way(catalog.vectors(own))
+            close = np.concatenate([self._finder.nearest(v, _BY_MEANING, allowed) for v in vectors])
         worded = _sharing_terms(passage_terms(memory.content), _BY_WORDS, allowed, catalog)
         if cues.tells_of_change(memory.content):
             rivals = passage_terms(" ".join(rivals_of(memory.content)))
             worded = np.concatenate([worded, _sharing_terms(rivals, _BY_RIVAL, allowed, catalog)])
-        return self._compare(own, np.concatenate(close)) + self._compare(own, worded)
+        return self._compare(own, close) + self._compare(own, worded)
 
     def reads_all_of(self, memory: Memory) -> bool:
         return not self._most_passages or len(self._passages_of([memory])) <= self._most_passages

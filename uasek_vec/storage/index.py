@@ -79,8 +79,13 @@ class VectorIndex:
         self._turn, self._is_catching_up = threading.RLock(), False
         self._failure, self._retry_at = "", 0.0
 
-    def nearest(self, vector: Vectors, count: int, notify: Notify) -> Nearest | None:
-        """None if the index is busy or cannot be used: the caller then compares every vector."""
+    def nearest(
+        self, vector: Vectors, count: int, notify: Notify, *, may_wait: bool = True
+    ) -> Nearest | None:
+        """None if the index is busy or cannot be used: the caller then compares every vector.
+
+        If it `may_wait`, and nothing else tends the index, a batch of new passages is taken in.
+        """
         if FolderHome.is_forked() or self._is_catching_up:
             return None
         if (started := time.monotonic()) >= self._retry_at:
@@ -90,7 +95,7 @@ class VectorIndex:
                     seal = self._opened(notify)
                     gap = self._tables.passages.last_id() - seal.covered
                     is_due = not self.is_tended if gap > _LARGEST_GAP else seal is not was_open
-                    if gap and is_due and not self._take_in(seal, batches=1):
+                    if gap and is_due and may_wait and not self._take_in(seal, batches=1):
                         notify(_BEHIND)
                     found = self._home.query(vector, count)
                     return Nearest(np.array(found, dtype=np.int64), seal.covered)

@@ -62,7 +62,8 @@ class MemoryTable(Table):
         return {row[0]: row[1:] for row in self._db.execute(sql, [json.dumps(seqs)])}
 
     def seq_of(self, memory_id: str) -> int:
-        return int(self._db.value("SELECT seq FROM memories WHERE id = ?", [memory_id]))
+        """0 if it has gone."""
+        return int(self._db.value("SELECT seq FROM memories WHERE id = ?", [memory_id]) or 0)
 
     def last_seq(self) -> int:
         """The highest row number ever given."""

@@ -20,6 +20,7 @@ class Finder:
     catalog: Catalog
     index: VectorIndex | None
     notify: Notify
+    may_wait: bool = True
 
     def nearest(self, vector: Vectors, count: int, allowed: Allowed) -> Ids:
         """Up to `count` passage ids, in no order. Fewer only if the filter allows fewer."""
@@ -46,7 +47,9 @@ class Finder:
         worthwhile = asked <= _MOST_RESULTS and (
             share > 0.5 or asked * _RESULT_COST < len(allowed.ids)
         )
-        if not worthwhile or not (found := index.nearest(vector, asked, self.notify)):
+        if not worthwhile or not (
+            found := index.nearest(vector, asked, self.notify, may_wait=self.may_wait)
+        ):
             return allowed.ids
         known = found.ids[found.ids < len(allowed.mask)]
         kept = known[allowed.mask[known]]

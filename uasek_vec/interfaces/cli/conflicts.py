@@ -19,7 +19,7 @@ def conflicts(
     scan: Annotated[bool, Option("--scan", help="Check the whole store first.")] = False,
     decided: Annotated[bool, Option("--decided", help="List past decisions.")] = False,
 ) -> None:
-    """Saves and searches find conflicts as they go. After an import, --scan finds them all."""
+    """Saves and searches find conflicts as they go, and imports are checked in the background."""
     if scan and decided:
         raise BadParameter("give --scan or --decided, not both.")
     if decided:
@@ -29,8 +29,10 @@ def conflicts(
     else:
         reply = run.client.call("conflicts.list")
         run.emit(reply, _show_findings)
-        if not run.as_json and not reply["conflicts"]:
-            tell("Imported memories are checked when a search finds them, or now with --scan.")
+        if unchecked := reply.get("unchecked"):
+            run.client.start_background_work()
+            if not run.as_json:
+                tell(f"Not checked yet: {counted(unchecked)}. Wait, or run it now with --scan.")
 
 
 def resolve(

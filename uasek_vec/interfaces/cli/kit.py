@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 from uasek_vec.interfaces.cli.commands import PlainApp, RootOption, memory_app
 from uasek_vec.interfaces.cli.options import DryRun, text_or_stdin
 from uasek_vec.interfaces.cli.terminal import fail, print_json, progress_display, tell
+from uasek_vec.interfaces.client import Client
 
 if TYPE_CHECKING:  # The project is imported only when a command runs.
     from uasek_vec.context import ProjectContext
@@ -140,14 +141,18 @@ def import_file(
     """Bring in a context file."""
     if replace_memory and merge_memories:
         ctx.fail("Choose either --replace-memory or --merge-memories.")
+    project = _project(ctx)
     with progress_display() as progress:
-        return _project(ctx).import_file(
+        result = project.import_file(
             file,
             dry_run=dry_run,
             replace_memory=replace_memory,
             merge_memories=merge_memories,
             progress=progress,
         )
+    if (result.added or result.updated) and not dry_run:
+        Client(project.root).start_background_work()
+    return result
 
 
 @provider_app.command("list")

@@ -57,6 +57,8 @@ def import_memories(
     with progress_display() as progress:
         result = import_path(run.client.store, **options, progress=progress)
     run.emit(result.model_dump(), _show_imported)
+    if result.added and not dry_run:
+        run.client.start_background_work()
 
 
 def export_memories(
