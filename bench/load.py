@@ -10,9 +10,9 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, lru_cache, partial
 from itertools import count, cycle
 from pathlib import Path
 
@@ -23,37 +23,36 @@ from uasek_vec.interfaces.client import Client
 
 _HOOKS = 200
 _CLIENTS, _ROUNDS, _SECONDS = 8, 3, 5
+_LEAD_SECONDS = 2
 _PROJECTS = 10
-_SEARCHES = {
-    "the hook's recall": lambda client, query: client.call("recall", prompt=query),
-    "`--fast`": lambda client, query: client.call("search", query=query, fast=True),
-    "default": lambda client, query: client.call("search", query=query),
-}
 
 
 def run(scratch: Path) -> None:
     os.environ["TMPDIR"] = str(scratch)  # For a resident of its own.
-    records, original = list(_notes(2 * measure.MEMORIES)), scratch / "original"
-    with MemoryStore(original) as store:
-        store.save_many(records[: measure.MEMORIES])
-        with store._caller.call() as inside, inside.db.write():  # So that idle is idle.
-            for job in inside.jobs.all():
-                inside.jobs.advance(job, job.last)
-    numbers = count()
-
-    def copy() -> Path:
-        return shutil.copytree(original, scratch / f"project-{next(numbers)}")
-
+    notes = list(_notes(2 * measure.MEMORIES))
+    of_notes = copies_of(scratch / "notes", notes[: measure.MEMORIES])
     more = scratch / "more.jsonl"
-    more.write_text("\n".join(map(json.dumps, records[measure.MEMORIES :])))
+    more.write_text("\n".join(map(json.dumps, notes[measure.MEMORIES :])))
     try:
-        hook_beside_slow_work(copy, more)
-        many_clients(copy)
-        many_projects([copy() for _ in range(_PROJECTS)])
+        hook_beside_slow_work(of_notes, more)
+        many_clients(copies_of(scratch / "chat", data.many_memories(measure.MEMORIES)))
+        many_projects(
+            {1_000: copies_of(scratch / "few", notes[:1_000]), measure.MEMORIES: of_notes}
+        )
     finally:
         stop_resident()
         del os.environ["TMPDIR"]
     growth_of_a_save(scratch)
+
+
+def copies_of(root: Path, records: Iterable[data.Record]) -> Callable[[], Path]:
+    """Makes stores that hold `records`, and have no background work left."""
+    with MemoryStore(root) as store:
+        store.save_many(records)
+        with store._caller.call() as inside, inside.db.write():
+            for job in inside.jobs.all():
+                inside.jobs.advance(job, job.last)
+    return lambda: shutil.copytree(root, root.with_suffix(f".{os.urandom(4).hex()}"))
 
 
 def hook_beside_slow_work(copy: Callable[[], Path], more: Path) -> None:
@@ -105,41 +104,45 @@ def many_clients(copy: Callable[[], Path]) -> None:
     """One and many take turns, so that both meet the same state of the store and the machine."""
     rows, asked = [], count()
     with ProcessPoolExecutor(_CLIENTS, multiprocessing.get_context("spawn")) as clients:
-        for name in _SEARCHES:
+        for name in _CLIENT_KINDS:
             ask = partial(_search_for_a_while, copy(), name)
 
-            def rate(how_many: int, ask: Callable[[float, int], int] = ask) -> float:
-                at = partial(ask, time.time() + 1)
-                return sum(clients.map(at, [next(asked) for _ in range(how_many)])) / _SECONDS
+            def rate(how_many: int, ask: Callable[[float, int], float] = ask) -> float:
+                at = partial(ask, time.time() + _LEAD_SECONDS)
+                return sum(clients.map(at, [next(asked) for _ in range(how_many)]))
 
-            rate(_CLIENTS)
+            rate(_CLIENTS), rate(_CLIENTS)  # To warm up.
             rounds = [(rate(1), rate(_CLIENTS)) for _ in range(_ROUNDS)]
             one, many = map(statistics.median, zip(*rounds, strict=True))
-            rows.append([name, round(one), round(many), _times(many / one)])
+            rows.append([name, one, many, _times(many / one)])
     stop_resident()
     data.print_table(
-        f"Searches a second through the resident, on {os.cpu_count()} cores",
+        f"Searches a second at {measure.MEMORIES:,} memories, on {os.cpu_count()} cores",
         ["", "1 client", f"{_CLIENTS} clients", "ratio"],
         rows,
     )
 
 
-def many_projects(roots: list[Path]) -> None:
-    prompts = _mixed_queries(0)
-    for root in roots * 20:
-        _hook(root, next(prompts))
-    searched = resident_megabytes()
-    for root in roots:
-        call(MEMORY, "--root", root, "save", "The staging server listens on port 8080.")
-        call(MEMORY, "--root", root, "save", "The staging server listens on port 9090.")
-        call(MEMORY, "--root", root, "search", next(prompts))
-        call(MEMORY, "--root", root, "search", "¿Qué puerto usa el servidor de pruebas?")
-    in_turn = statistics.median(_hook(root, next(prompts)) for root in roots * 5)
-    alone = statistics.median(_hook(roots[0], next(prompts)) for _ in roots * 5)
+def many_projects(copies: dict[int, Callable[[], Path]]) -> None:
+    rows, prompts = [], _mixed_queries(0)
+    for size, copy in copies.items():
+        roots = [copy() for _ in range(_PROJECTS)]
+        for root in roots * 20:
+            _hook(root, next(prompts))
+        after_hooks = resident_megabytes()
+        for root in roots:
+            call(MEMORY, "--root", root, "save", "The staging server listens on port 8080.")
+            call(MEMORY, "--root", root, "save", "The staging server listens on port 9090.")
+            call(MEMORY, "--root", root, "search", next(prompts))
+            call(MEMORY, "--root", root, "search", "¿Dónde fueron de vacaciones con los niños?")
+        in_turn = statistics.median(_hook(root, next(prompts)) for root in roots * 5)
+        alone = statistics.median(_hook(roots[0], next(prompts)) for _ in roots * 5)
+        rows.append([f"{size:,}", after_hooks, resident_megabytes(), _times(in_turn / alone)])
+        stop_resident()
     data.print_table(
-        f"{len(roots)} projects of {measure.MEMORIES:,} memories each, in one resident",
-        ["peak MB, after hooks", "peak MB, with every model", "hook in turn, over one project"],
-        [[searched, resident_megabytes(), _times(in_turn / alone)]],
+        f"{_PROJECTS} projects in one resident",
+        ["memories in each", "peak MB, hooks", "peak MB, every model", "hook, over one project"],
+        rows,
     )
 
 
@@ -194,19 +197,47 @@ def _save_a_log(scratch: Path, size: int) -> tuple[float, float]:
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def _search_for_a_while(root: Path, name: str, start: float, seed: int) -> int:
-    client, queries, done = Client(root), _mixed_queries(seed), 0
-    _SEARCHES[name](client, next(queries))
+_CLIENT_KINDS: dict[str, Callable[[Path], Callable[[str], object]]] = {
+    "`memory hook prompt`": lambda root: partial(_hook, root),
+    "`memory search`": lambda root: partial(call, MEMORY, "--root", root, "search"),
+    "`memory search --fast`": lambda root: partial(
+        call, MEMORY, "--root", root, "search", "--fast"
+    ),
+    "Python, a process each": lambda root: MemoryStore(root).search,
+    "Python, a process each, `fast`": lambda root: partial(MemoryStore(root).search, fast=True),
+    "an open client of the resident": lambda root: partial(_ask, Client(root), False),
+    "an open client of the resident, `fast`": lambda root: partial(_ask, Client(root), True),
+}
+
+
+def _ask(client: Client, fast: bool, query: str) -> None:
+    client.call("search", query=query, fast=fast)
+    assert "store" not in vars(client), "the resident did not answer"
+
+
+@lru_cache(1)
+def _client(root: Path, kind: str) -> Callable[[str], object]:
+    return _CLIENT_KINDS[kind](root)
+
+
+def _search_for_a_while(root: Path, kind: str, start: float, seed: int) -> float:
+    """Searches a second."""
+    search, queries, done = _client(root, kind), _mixed_queries(seed), 0
+    search(next(queries))
     time.sleep(max(start - time.time(), 0))
     while time.time() < start + _SECONDS:
-        _SEARCHES[name](client, next(queries))
+        search(next(queries))
         done += 1
-    assert "store" not in vars(client), "the resident did not answer"
-    return done
+    return done / (time.time() - start)
+
+
+@cache
+def _queries() -> list[str]:
+    return data.timing_queries(700)
 
 
 def _mixed_queries(seed: int) -> Iterator[str]:
-    queries = data.timing_queries(1_500)
+    queries = _queries()
     return cycle(random.Random(seed).sample(queries, len(queries)))
 
 

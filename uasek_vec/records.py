@@ -94,6 +94,7 @@ Statement = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.REASON_CHARACTERS),
 ]
 Limit = Annotated[int, Field(ge=1, le=limits.SEARCH_HITS)]
+Offset = Annotated[int, Field(ge=0, lt=2**53)]
 Tags = Annotated[list[Label], Field(max_length=limits.TAGS), BeforeValidator(split_tags)]
 # To a type checker tags may be a string too; `Tags` has split it by the time that it validates.
 TagInput = Annotated[list[str] | str, ValidateAs(Tags, list)] | None

@@ -1,15 +1,21 @@
 """Calls to one store go on side by side, and none holds a lock while a model works."""
 
+import inspect
+import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
+from typing import get_type_hints
 
 import pytest
+from pydantic import TypeAdapter
 
 from tests.conftest import contents, inside
 from tests.maintenance.stores import notes, python, quick_search
 from tests.torture.doors import McpServer
-from uasek_vec import MemoryStore, NotFoundError, pacing
+from uasek_vec import MemoryStore, NotFoundError, ProjectContext, pacing
+from uasek_vec.engine.operations import Request, operations_of, perform
 from uasek_vec.inference.runtime import CompiledModel, Embedder, PairClassifier
 
 
@@ -95,10 +101,11 @@ def test_a_long_text_takes_memory_in_line_with_its_size(root):
         store = uasek_vec.MemoryStore(sys.argv[1])
         store.save_many({"content": f"Worker {n} is on port {n}."} for n in range(8))
         for name in ("first", "second"):
-            store.save("".join(f"{name} job {n} is on port {n % 97}.\\n" for n in range(58_000)))
+            line = "{} job {} is on port {}, and it has finished without any error.\\n"
+            store.save("".join(line.format(name, n, n % 97) for n in range(9_000)))
         assert len(store.search("which port is the first job on?", 10).hits) == 10
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (sys.platform == "linux"))"""
-    assert int(python(code, root)) < 1_000_000
+    assert int(python(code, root)) < 750_000
 
 
 def test_a_moved_project_is_an_error_and_is_not_made_again(root, store):
@@ -133,3 +140,38 @@ def test_background_work_waits_for_a_quick_call(store, pause_in, monkeypatch):
     finish()
     background.join(120)
     assert not background.is_alive()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there is no SIGALRM")
+def test_an_interrupted_wait_for_the_lock_loses_no_later_save(root, store):
+    store.save_many(notes(1))
+    code = """if True:
+        import signal, sqlite3, sys, threading, uasek_vec
+        store = uasek_vec.MemoryStore(sys.argv[1])
+        other = sqlite3.connect(store._caller.engine.path, check_same_thread=False)
+        other.execute("BEGIN IMMEDIATE")
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.alarm(1), threading.Timer(1.5, other.rollback).start()
+        try:
+            store.forget("n0")
+        except KeyboardInterrupt:
+            store.save("After the interruption.")"""
+    python(code, root)
+    assert (store.stats().memories, store.stats().archived) == (2, 0)
+
+
+def test_a_request_finishes_a_staged_state_before_it_runs_a_model(root, store):
+    with ProjectContext(root) as project:
+        project.init()
+    with inside(store) as call, call.db.write():
+        state = call.state_file.path.read_text("utf-8")
+        call.state_file.stage(state.replace('"decisions": []', '"decisions": ["We use pnpm."]'))
+    assert "We use pnpm." in perform(store, "search", {"query": "pnpm"}, Request("held"))
+
+
+def test_every_operation_looks_like_a_plain_method_to_a_tool_builder(store):
+    for name in operations_of(store):
+        method = attrgetter(name)(store)
+        assert method.__name__ == name.rpartition(".")[2]
+        assert get_type_hints(method).keys() == {*inspect.signature(method).parameters, "return"}
+    assert {"query", "tag", "since"} <= TypeAdapter(store.search).json_schema()["properties"].keys()

@@ -111,6 +111,6 @@ def test_a_forked_child_neither_hangs_nor_loses_writes(root, store, child_uses):
 def test_a_short_torture(filled):
     from tests.torture.run import torture
 
-    kills, writes = torture(filled, processes=4, kills=8, seed=1)
-    assert kills.total() == 8
+    kills, writes = torture(filled, processes=4, kills=13, seed=1)
+    assert kills.total() == 13
     assert writes > 0

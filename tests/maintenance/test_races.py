@@ -92,3 +92,35 @@ def test_a_purge_during_judging_leaves_no_verdict(store, monkeypatch):
     assert store.save("The vault code is 1234.").conflicts == []
     store.save_many([{"content": SECRET}])
     assert store.conflicts.list().conflicts == []
+
+
+@pytest.mark.parametrize("route", ["backup", "merge", "checkpoint"])
+@pytest.mark.parametrize("id_is_used_again", [False, True])
+def test_no_older_copy_brings_a_purged_text_back(store, root, tmp_path, route, id_is_used_again):
+    store.save_many(notes(1))
+    task = store.tasks.record("deploy", SECRET, "go on").memory
+    with ProjectContext(root) as project:
+        exported, checkpoint = project.export().path, project.checkpoints.create().id
+        backup = store.care.backup().path
+        store.care.purge(task.id)
+        if id_is_used_again:
+            assert store.tasks.record("deploy", "started anew", "go on").memory.id == task.id
+        outcome = {
+            "backup": lambda: store.care.restore_backup(backup),
+            "merge": lambda: project.import_file(exported, merge_memories=True),
+            "checkpoint": lambda: project.checkpoints.restore(checkpoint, tmp_path / "new"),
+        }[route]()
+    assert "left out" in outcome.warnings[0]
+    restored = tmp_path / "new" if route == "checkpoint" else root
+    assert [each for each in files_holding(restored, "zanzibar") if "/memory/memory." in each] == []
+    with MemoryStore(restored) as opened:
+        assert "n0" in everything(opened) and opened.care.check().ok
+
+
+def test_what_was_purged_and_then_imported_on_purpose_survives_a_restore(store):
+    store.save_many([{"id": "secret", "content": SECRET}])
+    backup = store.care.backup().path
+    store.care.purge("secret")
+    store.save_many([{"id": "secret", "content": SECRET}])
+    assert store.care.restore_backup(backup).warnings == []
+    assert everything(store) == {"secret": SECRET}

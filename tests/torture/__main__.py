@@ -10,7 +10,7 @@ from uasek_vec import MemoryStore
 
 parser = argparse.ArgumentParser("python -m tests.torture")
 parser.add_argument("--processes", type=int, default=8)
-parser.add_argument("--kills", type=int, default=200)
+parser.add_argument("--kills", type=int, default=1_000)
 parser.add_argument("--seed", type=int, default=1)
 options, started = vars(parser.parse_args()), time.monotonic()
 

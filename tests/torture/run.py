@@ -11,16 +11,20 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from tests.conftest import REPOSITORY
-from tests.maintenance.stores import database_of, notes, quick_search
+from tests.conftest import REPOSITORY, inside
+from tests.maintenance.stores import database_of, everything, files_holding, notes, quick_search
 from tests.torture.doors import DOORS
-from tests.torture.worker import AIMED, IMPORTED
+from tests.torture.worker import AIMED, IMPORTED, JUDGED, RESTORED
 from uasek_vec import MemoryStore
+from uasek_vec.conflicts import backlog
+from uasek_vec.records import content_hash
 from uasek_vec.storage.connections import backups
-from uasek_vec.storage.soundness import require_sound
+from uasek_vec.storage.database import Scratch
+from uasek_vec.storage.soundness import examine, require_sound
+from uasek_vec.storage.tables import Tables
 
 _HANG_SECONDS = 300
 _UNFLUSHED_BYTES = 200_000  # More than Chroma's vector file holds before its first flush.
@@ -65,9 +69,9 @@ class Worker:
     def check_not_crashed(self):
         assert self._process.poll() in (None, 0, -signal.SIGKILL), f"A {self.kind} worker crashed."
 
-    def has_reported(self, event):
+    def has_reported(self, *events):
         self.check_not_crashed()
-        return any(each["event"] == event for each in self.events())
+        return any(each["event"] in events for each in self.events())
 
     def kill(self):
         if self._process.poll() is None:
@@ -84,7 +88,10 @@ class Torture:
 
     def run(self, processes, kills, say):
         running = [self._start(list(DOORS)[each % len(DOORS)]) for each in range(processes)]
-        targets = [*range(processes), "resident process", *AIMED]
+        with MemoryStore(self._root / RESTORED) as store:
+            store.save_many(notes(20)), store.care.backup()
+        running.append(self._start("beside restores"))
+        targets = [*range(len(running)), "resident process", *AIMED]
         while (landed := self.tally.total()) < kills:
             for target in self._chance.sample(targets, len(targets))[: kills - landed]:
                 if target in AIMED:
@@ -131,7 +138,44 @@ class Torture:
             assert checkup.ok and "damaged database" not in str(checkup.repairs), checkup
         for backup in backups(database_of(self._root)):
             require_sound(shutil.copy(backup, self._scratch / database_of(self._root).name))
-        return writes
+        return writes + self._verify_restores() + self._verify_jobs()
+
+    def _reported(self, event):
+        return [each for w in self._workers for each in w.events() if each["event"] == event]
+
+    def _verify_restores(self):
+        """Each save is in the store or in a backup; and not even a restore undoes a purge."""
+        root, purged = self._root / RESTORED, self._reported("purged")
+        saved, purging = ({each["id"] for each in self._reported(e)} for e in ("saved", "purging"))
+        holders = defaultdict(list)
+        for backup in backups(database_of(root)):
+            with closing(Scratch(backup, copied=True)) as copy:
+                examine(copy)
+                for key in Tables(copy).memories.column("id"):
+                    holders[key].append(backup)
+        with MemoryStore(root) as store:
+            assert not (lost := saved - purging - holders.keys() - everything(store).keys()), lost
+            assert "damaged database" not in str(store.care.repair().repairs)
+            for each in purged:
+                assert each["id"] not in everything(store)
+            for backup in {holders[each["id"]][-1] for each in purged[-5:] if holders[each["id"]]}:
+                store.care.restore_backup(backup)
+                assert everything(store).keys().isdisjoint(each["id"] for each in purged)
+        holding = files_holding(database_of(root).parent, *(each["text"] for each in purged))
+        assert [file for file in holding if "backups" not in file] == []
+        return len(saved) + len(purged)
+
+    def _verify_jobs(self):
+        """What the killed workers left undone is still waiting, so no memory goes unjudged."""
+        texts = {text for each in self._reported("to judge") for text in each["texts"]}
+        with MemoryStore(self._root / JUDGED) as store, inside(store) as call:
+            while backlog.take_step(call):
+                pass
+            assert texts <= set(everything(store).values())
+            for digest in map(content_hash, everything(store).values()):
+                assert digest in call.verdicts.about([digest]).surveyed
+            assert not texts or store.conflicts.list().conflicts
+        return len(texts) // 2
 
     def _start(self, kind):
         seed = f"{self._seed}-{len(self._workers)}"
@@ -139,7 +183,9 @@ class Torture:
         return self._workers[-1]
 
     def _kill_and_replace(self, worker):
-        wait_for(lambda: worker.has_reported("done"), f"a {worker.kind} worker's first write")
+        wait_for(
+            lambda: worker.has_reported("done", "saved"), f"a {worker.kind} worker's first write"
+        )
         time.sleep(self._chance.uniform(0, 0.5))
         worker.kill()
         self.tally[worker.kind] += 1
@@ -154,9 +200,7 @@ class Torture:
             return in_place or worker.has_reported("finished")
 
         wait_for(is_time, f"the moment of a {kind}", pause=0.0005)
-        time.sleep(
-            self._chance.uniform(0, {"flush": 0.002, "import": 0.08, "migration": 0.3}[kind])
-        )
+        time.sleep(self._chance.uniform(0, AIMED[kind][1]))
         worker.kill()
         self.tally[kind] += not worker.has_reported("finished")
 

@@ -7,12 +7,17 @@ import json
 import random
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tests.torture.doors import DOORS, found_ids
+from uasek_vec import NotFoundError
+from uasek_vec.conflicts import backlog
 from uasek_vec.interfaces.client import Client
 
 IMPORTED = 200
+RESTORED, JUDGED = "restored", "judged"
+"""Stores of their own, inside the root: a restore would undo what other workers count on."""
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
 _OPERATIONS = {"save": 45, "search": 25, "edit": 15, "forget": 12, "purge": 2, "compact": 1}
@@ -89,12 +94,75 @@ def migrate(root, chance):
     store.stats()
 
 
-AIMED = {"import": import_many, "flush": rebuild_index, "migration": migrate}
+def save_and_purge(root, chance):
+    store = Client(root).store
+    while True:
+        text = sentence(chance)
+        key = store.save(text, store="episodic").memory.id
+        report("done", id=key, state=[text, "active"])
+        report("aim")
+        report("trying", id=key, state=None)
+        store.care.purge(key)
+        report("done", id=key, state=None)
+
+
+def compact(root, chance):
+    while True:
+        Client(root).call("care.compact", progress=lambda *_: report("aim"))
+
+
+def write_beside_restores(root, chance):
+    """A restore may take a memory away at any moment, so all that it knows is what it was told."""
+    store = Client(root / RESTORED).store
+    while True:
+        text = sentence(chance)
+        key = store.save(text, store="episodic").memory.id
+        report("saved", id=key)
+        if chance.random() < 0.1:
+            store.care.backup()
+            report("purging", id=key)
+            with suppress(NotFoundError):
+                store.care.purge(key)
+                report("purged", id=key, text=text)
+        time.sleep(chance.uniform(0, 0.3))
+
+
+def restore(root, chance):
+    store = Client(root / RESTORED).store
+    while True:
+        backup = chance.choice(store.care.list_backups().backups[-10:]).path
+        store.care.restore_backup(backup, progress=lambda *_: report("aim"))
+
+
+def judge_in_the_background(root, chance):
+    store = Client(root / JUDGED).store
+    while True:
+        name = sentence(chance).split()[0]
+        facts = [f"The {name} service listens on port {port}." for port in (8080, 9090)]
+        store.save_many({"content": each} for each in facts)
+        report("to judge", texts=facts)
+        with store._caller.call() as call:
+            while backlog.take_step(call):
+                report("aim")
+
+
+AIMED = {
+    "import": (import_many, 0.08),
+    "flush": (rebuild_index, 0.002),
+    "migration": (migrate, 0.3),
+    "purge": (save_and_purge, 0.4),
+    "compaction": (compact, 0.6),
+    "restore": (restore, 0.3),
+    "background job": (judge_in_the_background, 0.5),
+}
+"""What each does, and the most seconds from its `aim` to its kill."""
 
 if __name__ == "__main__":
     kind, root, chance = sys.argv[1], Path(sys.argv[2]), random.Random(sys.argv[3])
     if kind in AIMED:
-        AIMED[kind](root, chance)
+        AIMED[kind][0](root, chance)
         report("finished")
+    elif kind == "beside restores":
+        write_beside_restores(root, chance)
     else:
         use_the_store(kind, root, chance)

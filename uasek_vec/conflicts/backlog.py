@@ -21,6 +21,7 @@ from uasek_vec.storage.verdicts import Hashes, Verdict
 _STEP_SECONDS = 0.25
 _MOST_IN_A_STEP = 200
 _REST_PER_SECOND_OF_WORK = 20
+_NOT_KEPT = "The store is busy or full, so judging will go on later."
 
 
 def scan(call: Call, *, progress: OnProgress = silent) -> ConflictList:
@@ -52,13 +53,14 @@ def take_step(call: Call) -> bool:
             asked = Inquiry(call, [memory])
             unchecked = asked.pursue(inquiry.BACKGROUND)
             if not asked.is_kept:
-                raise BusyError("The store is busy or full, so judging will go on later.")
+                raise BusyError(_NOT_KEPT)
             if unchecked:
                 break  # The next step goes on with the same memory.
         done = seq
         if monotonic() > deadline:
             break
-    call.db.try_write(lambda: call.jobs.advance(job, done))
+    if not call.db.try_write(lambda: call.jobs.advance(job, done)):
+        raise BusyError(_NOT_KEPT)
     return True
 
 

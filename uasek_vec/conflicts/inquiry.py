@@ -67,12 +67,15 @@ class Inquiry:
         events = [memory for memory in self._memories if _is_event(memory)]
         for one, other in combinations(events, 2):
             self._consider_events(one, other)
-        surveyed, last_passage = [], 0
+        surveyed, last_passage = list[bytes](), 0
         if effort.looks_around_events or len(events) < len(self._memories):
             with self._call.finding(effort.index_from) as finder:
                 last_passage = self._call.passages.last_id()
                 neighbourhood = Neighbourhood(finder, self._call.embedder(), effort.passages)
-                surveyed = list(self._survey(neighbourhood, effort, last_passage))
+                found = list(self._survey(neighbourhood, effort, last_passage, surveyed))
+            # Reading long texts is slow, and a purge would wait for the transaction.
+            for rank, neighbour in pacing.giving_way(found):
+                self._consider(self._memories[rank], neighbour, rank)
         if self._pairs:
             self._judge(effort)
 
@@ -89,9 +92,12 @@ class Inquiry:
         return len(unchecked)
 
     def _survey(
-        self, neighbourhood: Neighbourhood, effort: Effort, last_passage: int
-    ) -> Iterator[bytes]:
-        """Pair each memory with the rest, and with its neighbours. Yields those looked around."""
+        self, neighbourhood: Neighbourhood, effort: Effort, last_passage: int, surveyed: list[bytes]
+    ) -> Iterator[tuple[int, Neighbour]]:
+        """Pair each memory, by its rank, with the rest and with its neighbours.
+
+        Those that were looked around in full are added to `surveyed`.
+        """
         for rank, memory in enumerate(self._memories):
             later = [each for each in self._memories[rank + 1 :] if self._is_new(memory, each)]
             neighbours = neighbourhood.among(memory, later) if later else []
@@ -100,9 +106,8 @@ class Inquiry:
             if is_due and (effort.looks_around_events or not _is_event(memory)):
                 neighbours += neighbourhood.around(memory)
                 if neighbourhood.reads_all_of(memory):
-                    yield digest
-            for neighbour in pacing.giving_way(neighbours):
-                self._consider(memory, neighbour, rank)
+                    surveyed.append(digest)
+            yield from ((rank, neighbour) for neighbour in neighbours)
 
     def _is_new(self, one: Memory, other: Memory) -> bool:
         hashes = hashes_of(one, other)

@@ -47,7 +47,8 @@ class Engine:
             database.follow_file()
             yield database
         finally:
-            if idle is self._idle and len(idle) < _MOST_IDLE_CONNECTIONS:
+            has_room = idle is self._idle and len(idle) < _MOST_IDLE_CONNECTIONS
+            if has_room and not database.in_transaction:
                 idle.append(database)
             else:
                 database.close()

@@ -58,6 +58,11 @@ class Group:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
+    def __init_subclass__(cls) -> None:
+        for name, member in vars(cls).items():
+            if hasattr(member, "operation"):
+                member.__name__, member.__qualname__ = name, f"{cls.__qualname__}.{name}"
+
 
 class Handle(Group):
     """A group that a program opens and closes."""
@@ -144,7 +149,7 @@ class Operation:
         if (receipt := call.receipts.get(request.id)) is None:
             with call.db.holding_commit():
                 result = attempt()
-                if not call.db.connection.in_transaction:
+                if not call.db.in_transaction:
                     return result
                 if (receipt := call.receipts.get(request.id)) is None:
                     call.receipts.add(request.id, result.model_dump_json())
@@ -171,12 +176,15 @@ def operation(
     """
     declared = Operation(function, who, resident, panel, then)
 
-    @functools.wraps(function)
     def method(self: Group, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         result: _Result = declared.run(self._caller, args, kwargs)
         return result
 
-    vars(method).update(operation=declared, __signature__=declared.signature)
+    # Frameworks make an agent's tool from these.
+    signature, method.__doc__ = declared.signature, function.__doc__
+    hints = {name: each.annotation for name, each in signature.parameters.items() if name != "self"}
+    method.__annotations__ = hints | {"return": signature.return_annotation}
+    vars(method).update(operation=declared, __signature__=signature)
     return method
 
 

@@ -11,7 +11,7 @@ from uasek_vec.inference.runtime import Embedder
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.search.marks import passage_marks
-from uasek_vec.storage.meta import FINGERPRINT
+from uasek_vec.storage.meta import FINGERPRINT, PURGED
 from uasek_vec.storage.passages import Passage, pack_vector
 from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.passages import passage_spans, passage_text
@@ -80,6 +80,8 @@ def put(call: Call, memory: Memory, *, found_as: Memory | None = None) -> None:
     """
     stored = call.memories.get(memory.id)
     seq = call.memories.update(memory) if stored else call.memories.insert(memory)
+    if stored is None and call.meta.get(PURGED + memory.id) == "":
+        call.meta.set(PURGED + memory.id, str(times.to_microseconds(times.now())))
     if stored is None or _source(stored) != _source(memory):
         put_passages(call, seq, found_as or memory)
 

@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from uasek_vec.config import absolute
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
-from uasek_vec.maintenance.purging import purged_ids
+from uasek_vec.maintenance.purging import leave_out_purged
 from uasek_vec.memories.project_items import drop_project_items
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage import connections
 from uasek_vec.storage.database import Scratch
 from uasek_vec.storage.meta import STAGED_OVER, STAGED_STATE, UNSCRUBBED
-from uasek_vec.storage.rewriting import erase, replace_rows
+from uasek_vec.storage.rewriting import replace_rows
 from uasek_vec.storage.soundness import examine, require_sound
 from uasek_vec.storage.tables import Tables
 
@@ -78,14 +78,12 @@ def restore(call: Call, file: str | Path, *, progress: OnProgress = silent) -> R
                 previous = connections.backup_path(path, "before-restore")
                 connections.copy_committed(path, previous)
             with copy.write():
-                left_out = {version.id for version in erase(backup, purged_ids(call))}
+                left_out = leave_out_purged(call, backup)
                 drop_project_items(backup)
                 for key in _ABOUT_OTHER_FILES:
                     backup.meta.set(key, call.meta.get(key))
             replace_rows(call, copy)
-    warnings = call.update_index(progress)
-    if left_out:
-        warnings.append(f"Purged memories were left out: {len(left_out):,}.")
+    warnings = call.update_index(progress) + left_out
     return Restoration(
         restored_from=str(source),
         memories=call.memories.count(),

@@ -26,7 +26,9 @@ from uasek_vec.storage.rewriting import (
     erase,
     in_json,
     others_holding,
+    was_purged,
 )
+from uasek_vec.storage.tables import Tables
 
 _LIST_FILE = Path(BACKUPS_FOLDER, "purged.json")
 _BLOCK_BYTES, _OVERLAP_BYTES = 1 << 24, 1 << 13
@@ -79,9 +81,17 @@ def purge(
     return result
 
 
-def purged_ids(call: Call) -> set[str]:
-    """But for those that the user has since imported again."""
-    return call.memories.absent({*call.meta.family(PURGED), *purged_from_backups(call)})
+def leave_out_purged(call: Call, copy: Tables) -> list[str]:
+    """Inside a write to an earlier `copy` of the store. Returns a warning, if it held any."""
+    purged, table = call.meta.family(PURGED), copy.memories
+    ids = call.memories.absent({*purged, *purged_from_backups(call)})
+    for memory in filter(None, map(table.get, purged.keys() - ids)):
+        if any(was_purged(call, each) for each in (memory, *table.versions(memory.id))):
+            ids.add(memory.id)
+    left_out = {version.id for version in erase(copy, ids)}
+    for memory_id, moment in purged.items():
+        copy.meta.set(PURGED + memory_id, moment)
+    return [f"Purged memories were left out: {len(left_out):,}."] if left_out else []
 
 
 def purged_from_backups(call: Call) -> set[str]:

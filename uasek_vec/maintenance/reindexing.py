@@ -14,6 +14,8 @@ from uasek_vec.results import ReindexResult
 from uasek_vec.storage.meta import EMBEDDER, FINGERPRINT
 
 _BATCH = 64
+# Of catching up with others' writes. If they never pause, they wait for the last few.
+_MOST_ROUNDS = 50
 
 
 def reindex(
@@ -27,16 +29,17 @@ def reindex(
     models.prepare(embedder_spec(name), call.models.folder, progress=progress)
     embedder = call.prepared_by = call.models.embedder_named(name)
     revision, waiting = call.memories.revision(), call.memories.column("seq")
+    rounds = 0
     while True:
-        prepare(
-            call, (each for _, each in _read(call, waiting)), progress, len(waiting), afresh=True
-        )
+        memories = (memory for _, memory in _read(call, waiting))
+        prepare(call, memories, progress, len(waiting), afresh=True)
         with call.db.write():
             changed = _read(call, call.memories.changed_since(revision))
             waiting = [seq for seq, memory in changed if not is_prepared(call, memory)]
-            revision = call.memories.revision()
-            if waiting:  # Others wrote meanwhile. They are not kept waiting for the model.
+            revision, rounds = call.memories.revision(), rounds + 1
+            if waiting and rounds < _MOST_ROUNDS:
                 continue
+            prepare(call, (memory for _, memory in _read(call, waiting)), afresh=True)
             drop_project_items(call)
             call.passages.clear()
             call.meta.set(FINGERPRINT, None)

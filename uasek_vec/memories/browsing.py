@@ -6,7 +6,7 @@ from pydantic import Field
 
 from uasek_vec.engine.call import Call
 from uasek_vec.files import folder_bytes
-from uasek_vec.records import Label, Memory
+from uasek_vec.records import Label, Memory, Offset
 from uasek_vec.results import History, MemoryList, Stats
 from uasek_vec.storage.filters import ARCHIVED, Filters, where
 from uasek_vec.storage.meta import EMBEDDER
@@ -29,7 +29,7 @@ def page(
     call: Call,
     limit: Annotated[int, Field(ge=1, lt=2**53)] = 20,
     *,
-    offset: Annotated[int, Field(ge=0, lt=2**53)] = 0,
+    offset: Offset = 0,
     **filters: Unpack[Filters],
 ) -> MemoryList:
     """A page of memories, newest first."""

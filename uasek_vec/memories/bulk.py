@@ -109,10 +109,10 @@ def _is_stored(call: Call, record: Incoming, among: Filter = ()) -> bool:
     """Archived memories count, so that importing again does not bring them back."""
     memory = record.memory
     if not record.has_id:
-        same = [Condition("content_hash", "=", content_hash(memory.content))]
-        if record.event_time is not None:
-            same.append(Condition("created_at", "=", record.event_time))
-        return call.memories.has_any((*among, *same))
+        same_text = (*among, Condition("content_hash", "=", content_hash(memory.content)))
+        # Not a condition, or SQLite would go through every memory of that date.
+        moments = call.memories.column("created_at", same_text)
+        return bool(moments) if record.event_time is None else record.event_time in moments
     stored = call.memories.get(memory.id)
     if stored and stored.content != memory.content:
         raise RefusedError(

@@ -5,6 +5,7 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from uasek_vec.conflicts.judging.cues import denies
 from uasek_vec.records import UNSPACED
@@ -15,10 +16,16 @@ _REPEATED_SHARE = 0.75
 _RESEMBLING_SHARE = 0.6
 
 
+@lru_cache(256)
+def _terms_of(text: str) -> frozenset[str]:
+    """Each hit is read twice: to order the hits, and to pack it."""
+    return frozenset(passage_terms(text))
+
+
 class Wording:
     def __init__(self, text: str) -> None:
         self._words = _WORD.findall(text.casefold())
-        self._terms = frozenset(passage_terms(text))
+        self._terms = _terms_of(text)
         self._denies = denies(text)
 
     def resembles(self, other: "Wording") -> bool:

@@ -17,6 +17,7 @@ from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER, STATE_FILE, absolute
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import NotFoundError, RefusedError, UasekError
 from uasek_vec.files import PRIVATE_FOLDER, replacing, write_text
+from uasek_vec.maintenance.purging import leave_out_purged
 from uasek_vec.project import documents
 from uasek_vec.project.providers import PROVIDERS_FILE
 from uasek_vec.project.state import (
@@ -29,8 +30,10 @@ from uasek_vec.project.state import (
 )
 from uasek_vec.records import Label
 from uasek_vec.storage import connections
-from uasek_vec.storage.database import Database
-from uasek_vec.storage.meta import MetaTable
+from uasek_vec.storage.database import Scratch
+from uasek_vec.storage.meta import UNSCRUBBED
+from uasek_vec.storage.rewriting import rewrite
+from uasek_vec.storage.tables import Tables
 from uasek_vec.text.redaction import redact, redact_json
 
 _SHARED = STATE_FILE.with_name("checkpoints")
@@ -147,20 +150,21 @@ def restore(call: Call, id: Label, destination: Path) -> Restored:
     """Make `destination`, a new or empty folder, a project as this one then was."""
     if problems := _damage(call, id):
         raise RefusedError(f"{id} is damaged, so nothing was restored. {' '.join(problems)}")
-    root, target, checkpoint = call.root, absolute(destination), _manifest(call, id)
+    target, checkpoint = absolute(destination), _manifest(call, id)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise RefusedError(
             f"{target} is not empty, and a restore overwrites nothing. Give a new folder."
         )
+    memories = 0
     if warnings := [*_absence(call, id)]:
         write_text(target / STATE_FILE, state_text(show(call, id).state))
     else:
-        _restore_files(root / _PRIVATE / id, checkpoint, target)
+        memories, warnings = _restore_files(call, checkpoint, target)
     return Restored(
         id=id,
         destination=str(target),
         tasks=checkpoint.tasks,
-        memories=0 if warnings else checkpoint.memories,
+        memories=memories,
         warnings=warnings,
     )
 
@@ -206,14 +210,23 @@ def _absence(call: Call, checkpoint_id: str) -> tuple[str, ...]:
     )
 
 
-def _restore_files(private: Path, checkpoint: Checkpoint, target: Path) -> None:
-    (target / MEMORY_FOLDER).mkdir(parents=True)
-    connections.keep_private(target / MEMORY_FOLDER)
+def _restore_files(call: Call, checkpoint: Checkpoint, target: Path) -> tuple[int, list[str]]:
+    """Returns the number of memories, and any warnings."""
+    private = call.root / _PRIVATE / checkpoint.id
+    with closing(Scratch(private / DATABASE_FILE, copied=True)) as database:
+        copy = Tables(database)
+        with database.write():
+            warnings = leave_out_purged(call, copy)
+            copy.meta.set(UNSCRUBBED, None)
+        rewrite(copy)  # Which also keeps it from sharing an index with its original.
+        (target / MEMORY_FOLDER).mkdir(parents=True)
+        connections.keep_private(target / MEMORY_FOLDER)
+        connections.copy_database(database.connection, target / _RESTORED_TO[DATABASE_FILE])
+        count = copy.memories.count()
     for name, place in _RESTORED_TO.items():
-        if name in checkpoint.private_files:
-            _copy(private / name, target / place, private=name == DATABASE_FILE)
-    with closing(Database(target / _RESTORED_TO[DATABASE_FILE])) as database, database.write():
-        MetaTable(database).start_epoch()  # It must not share an index with its original.
+        if name in checkpoint.private_files and name != DATABASE_FILE:
+            _copy(private / name, target / place, private=False)
+    return count, warnings
 
 
 def _copy(source: Path, target: Path, *, private: bool) -> None:

@@ -17,7 +17,8 @@ from uasek_vec.project.lineage import SharedMemory, mark
 from uasek_vec.project.merging import merge
 from uasek_vec.records import content_hash
 from uasek_vec.storage.jobs import Job
-from uasek_vec.storage.meta import LINEAGE, PURGED, REPLACED
+from uasek_vec.storage.meta import LINEAGE, REPLACED
+from uasek_vec.storage.rewriting import was_purged
 
 
 class Plan:
@@ -66,7 +67,7 @@ class Plan:
     def write(self) -> None:
         """Inside a write transaction."""
         call = self._call
-        self._refuse_if(lambda each: self._is_purged(each.id))
+        self._refuse_if(lambda each: was_purged(call, each))
         if self._replacing:
             _clear_store(call)
         if any(call.memories.get(memory.id) for memory in self.added):
@@ -82,7 +83,9 @@ class Plan:
 
     def _take(self, incoming: SharedMemory) -> None:
         call, memory_id = self._call, incoming.id
-        if (local := self._after.get(memory_id)) is None:
+        if was_purged(call, incoming):
+            self._purged.add(memory_id)
+        elif (local := self._after.get(memory_id)) is None:
             if memory_id in self._local:
                 incoming = lineage.unredacted(incoming, self._local[memory_id])
             self._add(incoming)
@@ -96,7 +99,7 @@ class Plan:
                 self._overruled[memory_id] = merged.overruled
 
     def _add(self, memory: SharedMemory) -> None:
-        if self._is_purged(memory.id):
+        if was_purged(self._call, memory):
             self._purged.add(memory.id)
         else:
             self._after[memory.id] = memory
@@ -104,11 +107,6 @@ class Plan:
     def _is_edited(self, memory: SharedMemory) -> bool:
         before = self._before.get(memory.id)
         return before is not None and mark(before) != mark(memory)
-
-    def _is_purged(self, memory_id: str) -> bool:
-        """And not imported again since."""
-        was_purged = self._call.meta.get(PURGED + memory_id) is not None
-        return was_purged and self._call.memories.get(memory_id) is None
 
     def _has_changed(self, memory: SharedMemory) -> bool:
         before, now = self._before.get(memory.id), self._call.memories.get(memory.id)

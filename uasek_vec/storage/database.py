@@ -52,6 +52,10 @@ class Database:
         return self.connection is not None and self.file_id is not None
 
     @property
+    def in_transaction(self) -> bool:
+        return self._connection is not None and self._connection.in_transaction
+
+    @property
     def is_writable(self) -> bool:
         return self.on_disk and not self._opened_read_only
 
@@ -95,29 +99,32 @@ class Database:
         if connection.in_transaction:
             yield
             return
-        connection.execute("BEGIN")
         try:
+            connection.execute("BEGIN")
             connections.refuse_newer(connection, self.path)
             yield
         finally:
             connection.rollback()
 
     @contextmanager
-    def write(self) -> Iterator[None]:
-        """All or nothing, and durable once the outermost block ends. Blocks may nest."""
+    def write(self, *, at_once: bool = False) -> Iterator[None]:
+        """All or nothing, and durable once the outermost block ends. Blocks may nest.
+
+        One that is no part of what the caller asked for commits `at_once`, and is never held.
+        """
         self._open_for_writing()
-        with self._transaction("FULL", commit=not self._holding_commit):
+        with self._transaction("FULL", commit=at_once or not self._holding_commit):
             yield
 
     def try_write(self, change: Callable[[], object]) -> bool:
         """For caches and use counts: skipped if the store is busy, full or read-only."""
-        nested = self.connection.in_transaction
+        nested = self.in_transaction
         try:
             with self.waiting(_OPTIONAL_WRITE_SECONDS), self._transaction("NORMAL", commit=True):
                 change()
         except sqlite3.OperationalError as error:
             # A full disk can roll back the enclosing write too, which must not pass unnoticed.
-            lost_more = nested and not self.connection.in_transaction
+            lost_more = nested and not self.in_transaction
             if lost_more or connections.primary_code(error) not in connections.CANNOT_WRITE_NOW:
                 raise
             return False
@@ -148,7 +155,7 @@ class Database:
         if not self.on_disk:
             connections.create(self.path)
             self.close()
-        if self._opened_read_only and not self.connection.in_transaction:
+        if self._opened_read_only and not self.in_transaction:
             self.close()  # Whatever kept it from being written may have passed.
         if isinstance(self.connection, connections.Snapshot):
             raise self.connection.cause
@@ -159,9 +166,11 @@ class Database:
         outermost = not connection.in_transaction
         if outermost:
             connection.execute(f"PRAGMA synchronous = {synchronous}")
-        connection.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT nested")
+        else:
+            connection.execute("SAVEPOINT nested")
         try:
-            if outermost and self.file_id:
+            if outermost:
+                connection.execute("BEGIN IMMEDIATE")  # A Ctrl-C is raised as its wait ends.
                 self._check_still_current()
             yield
             if not outermost:
@@ -178,7 +187,7 @@ class Database:
 
     def _check_still_current(self) -> None:
         """A repair or a newer version may have had its turn while this write waited."""
-        if file_id(self.path) != self.file_id:
+        if self.file_id and file_id(self.path) != self.file_id:
             raise StorageError(
                 f"The database {self.path} has just been replaced or removed, so nothing was "
                 "written. Try again."

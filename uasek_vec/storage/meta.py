@@ -17,7 +17,7 @@ UNMERGED = "waiting"
 
 # Families: each of these is followed by a name, which is a memory's id unless said otherwise.
 PURGED = "purged:"
-"""So that no merge, repair or restored backup brings that memory back."""
+"""So that no merge, repair or restore brings it back. Holds the time of any reuse of the id."""
 REPLACED = "replaced:"
 """The versions that the store had before a context import replaced them."""
 LINEAGE = "lineage:"

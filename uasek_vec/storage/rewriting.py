@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Collection
 
+from uasek_vec import times
 from uasek_vec.errors import StorageError
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage.database import AMONG, Database
@@ -47,6 +48,17 @@ def erase(tables: Tables, ids: Collection[str]) -> list[Memory]:
     database.execute_many("DELETE FROM receipts WHERE instr(reply, ?)", mentions)
     tables.meta.set(UNSCRUBBED, os.urandom(4).hex())
     return versions
+
+
+def was_purged(tables: Tables, version: Memory) -> bool:
+    """Of a memory from a backup or another clone. Its id may have been used again since."""
+    if (moment := tables.meta.get(PURGED + version.id)) is None:
+        return False
+    if (current := tables.memories.get(version.id)) is None:
+        return True
+    brought_back = {each.content for each in (current, *tables.memories.versions(current.id))}
+    is_from_before = times.to_microseconds(version.updated_at) <= int(moment or 0)
+    return is_from_before and version.content not in brought_back
 
 
 def others_holding(database: Database, versions: list[Memory]) -> list[str]:
@@ -92,6 +104,7 @@ def replace_rows(tables: Tables, source: Database) -> None:
     for name in names:
         database.execute(f"DELETE FROM {name}")
     database.execute("DELETE FROM changes")
+    database.execute("DELETE FROM receipts")  # They may quote what no purge could now find.
     for name in names:
         rows = source.execute(f"SELECT * FROM {name}")
         places = ", ".join("?" * len(rows.description))

@@ -52,7 +52,7 @@ class Salvage:
                         self._spool.execute("REPLACE INTO found VALUES (?, ?, ?, ?, ?)", values)
 
     def note_purged(self, ids: Collection[str]) -> None:
-        sql = "REPLACE INTO found VALUES ('meta', ?, NULL, NULL, '')"
+        sql = "INSERT OR IGNORE INTO found VALUES ('meta', ?, NULL, NULL, '')"
         self._spool.executemany(sql, ([meta.PURGED + each] for each in ids))
 
     def counts(self) -> dict[str, int]:

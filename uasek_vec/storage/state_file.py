@@ -39,7 +39,7 @@ class StateFile:
         """Write what was staged. Call it after the commit, and before reading in case of a kill."""
         if self.staged() is None:
             return
-        with self._db.write():
+        with self._db.write(at_once=True):
             if (text := self.staged()) is not None:
                 expected = (None, self._meta.get(STAGED_OVER), _short_hash(text.encode()))
                 if (found := self._digest()) not in expected:

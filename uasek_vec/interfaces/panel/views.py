@@ -3,7 +3,7 @@
 import threading
 
 import numpy as np
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import BaseModel
 
 from uasek_vec import times
 from uasek_vec.engine.call import Call, our_errors
@@ -12,7 +12,7 @@ from uasek_vec.engine.operations import Group, operation
 from uasek_vec.files import file_signature
 from uasek_vec.governance.reflections.ledger import META_FOLDER
 from uasek_vec.memories.browsing import history
-from uasek_vec.records import Label, Limit, Memory
+from uasek_vec.records import Label, Limit, Memory, Offset
 from uasek_vec.results import History, MemoryList
 from uasek_vec.search import weighting
 from uasek_vec.storage.database import Database
@@ -40,7 +40,7 @@ def detail(call: Call, id: Label) -> Detail:
     return Detail(**dict(found), decay=_decay(found.memory))
 
 
-def archived(call: Call, limit: Limit, offset: NonNegativeInt = 0) -> MemoryList:
+def archived(call: Call, limit: Limit, offset: Offset = 0) -> MemoryList:
     """A page of archived memories, the latest to be archived first."""
     with call.db.read():
         page = call.memories.latest((ARCHIVED,), limit, offset, by="archived_at")

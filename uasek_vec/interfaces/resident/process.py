@@ -6,7 +6,6 @@ import json
 import os
 import select
 import signal
-import socket
 import socketserver
 import sys
 import threading
@@ -93,16 +92,20 @@ class _Exchange(socketserver.StreamRequestHandler):
     def beat(self) -> None:
         """Tell the client that its request is still being worked on."""
         if self._sending.acquire(blocking=False):
-            with suppress(OSError):
-                self.connection.send(b"\n", socket.MSG_DONTWAIT)
+            with suppress(OSError, ValueError):
+                if self._is_ready(select.POLLOUT):  # A suspended client must not hold up the rest.
+                    self.connection.send(b"\n")
             self._sending.release()
 
     def _require_client(self) -> None:
         """It sends nothing after its request, so anything to read is its hanging up."""
-        events = select.poll()
-        events.register(self.connection, select.POLLIN)
-        if events.poll(0):
+        if self._is_ready(select.POLLIN):
             raise ConnectionAbortedError
+
+    def _is_ready(self, event: int) -> bool:
+        events = select.poll()
+        events.register(self.connection, event)
+        return bool(events.poll(0))
 
 
 def _idle_seconds() -> float:

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Any
@@ -30,18 +30,23 @@ _POLL_SECONDS = 0.5
 _RETRY_SECONDS, _BUSY_RETRY_SECONDS = 60.0, 2.0
 
 
+_Chore = Callable[[Call], bool]
+"""Takes one short step, and returns False if there was nothing to do."""
+
+
 @dataclass
 class _Open:
     store: MemoryStore
     used_at: float = 0.0
-    has_work: bool = True
-    """Or may have."""
-    resting_until: float = 0.0
+    due: dict[_Chore, float] = field(default_factory=dict)
+    """The chores that may have something to do, each with the time before which it is to rest."""
 
 
 class Stores:
     def __init__(self) -> None:
         self._open: dict[tuple[Path, Role, Settings], _Open] = {}
+        self._dropped: list[_Open] = []
+        """For the worker to close, since that may wait for its step."""
         self._changing, self._closing = threading.Lock(), threading.Event()
         self._active_at, self._has_had_any = time.monotonic(), False
         self._worker = threading.Thread(target=self._work, daemon=True)
@@ -63,14 +68,16 @@ class Stores:
             kind = next(k for k in type(error).__mro__ if k.__module__ == errors.__name__)
             return json.dumps({"error": kind.__name__, "message": str(error)})
         finally:
-            opened.has_work, self._active_at = True, time.monotonic()
+            self._active_at = time.monotonic()
+            for chore in (_index, backlog.take_step):
+                opened.due.setdefault(chore, 0)
         return f'{{"result": {result}}}'
 
     def reason_to_end(self, idle_seconds: float) -> str | None:
         with self._changing:
             for key, opened in list(self._open.items()):
                 if not opened.store._caller.engine.path.exists():
-                    self._open.pop(key).store.close()
+                    self._dropped.append(self._open.pop(key))
             if self._has_had_any and not self._open:
                 return "its stores have gone"
         return "it was idle" if time.monotonic() > self._active_at + idle_seconds else None
@@ -78,7 +85,7 @@ class Stores:
     def close(self) -> None:
         self._closing.set()
         self._worker.join()
-        for opened in self._open.values():
+        for opened in (*self._open.values(), *self._dropped):
             opened.store.close()
 
     def _opened(self, root: Path, role: Role, settings: Settings) -> _Open:
@@ -86,7 +93,7 @@ class Stores:
             if (opened := self._open.get((root, role, settings))) is None:
                 if len(self._open) >= MOST_STORES:
                     least_used = min(self._open, key=lambda key: self._open[key].used_at)
-                    self._open.pop(least_used).store.close()
+                    self._dropped.append(self._open.pop(least_used))
                 opened = _Open(MemoryStore(root, role=role, settings=settings))
                 opened.store._caller.engine.index.is_tended = True
                 self._open[root, role, settings], self._has_had_any = opened, True
@@ -94,45 +101,46 @@ class Stores:
             return opened
 
     def _work(self) -> None:
-        """Each store in turn gets one short step."""
+        """Each chore of each store in turn gets one short step."""
         worked = False
         while not self._closing.wait(0 if worked else _POLL_SECONDS):
-            worked = any([self._tend(opened) for opened in list(self._open.values())])  # noqa: C419
+            chores = [(each, chore) for each in list(self._open.values()) for chore in [*each.due]]
+            if worked := bool(sum(_take_step(*each) for each in chores)):
+                self._active_at = time.monotonic()
+            while self._dropped:
+                self._dropped.pop().store.close()
             unload_idle(_MODEL_IDLE_SECONDS)
 
-    def _tend(self, opened: _Open) -> bool:
-        if not opened.has_work or time.monotonic() < opened.resting_until:
-            return False
-        opened.has_work, rest = False, _RETRY_SECONDS
-        try:
-            with paced(background=True):
-                give_way()
-                with opened.store._caller.call() as call:
-                    if not _take_step(call):
-                        return False
-            opened.has_work, self._active_at = True, time.monotonic()
-            return True
-        except BusyError:
-            rest = _BUSY_RETRY_SECONDS
-        except errors.UasekError as error:
-            residence.note(f"background work in {opened.store.root} met a {type(error).__name__}")
-        except Exception as error:  # noqa: BLE001 - the other stores are still to be tended.
-            residence.note_failure(f"background work in {opened.store.root}", error)
-        opened.has_work, opened.resting_until = True, time.monotonic() + rest
+
+def _take_step(opened: _Open, chore: _Chore) -> bool:
+    if time.monotonic() < opened.due[chore]:
         return False
-
-
-def _take_step(call: Call) -> bool:
-    """Returns False if there was nothing to do."""
-    index, is_behind = call.engine.index, False
+    del opened.due[chore]
+    rest, work = _RETRY_SECONDS, f"background work in {opened.store.root}"
     try:
-        if is_behind := call.db.is_writable and index.is_behind(call):
-            index.catch_up(call.notify, batches=1)
-    finally:  # A Chroma server that is away does not hold up the judging.
-        has_judged = backlog.take_step(call)
-        if call.passages.last_id() <= SMALL_STORE:
-            index.close()  # Searches of so few do without it, and its memory is better spent.
-    return is_behind or has_judged
+        with paced(background=True):
+            give_way()
+            with opened.store._caller.call() as call:
+                if worked := chore(call):
+                    opened.due[chore] = 0
+                return worked
+    except errors.NotFoundError:  # The project has gone, and is about to be dropped.
+        pass
+    except BusyError:
+        rest = _BUSY_RETRY_SECONDS
+    except Exception as error:  # noqa: BLE001 - the other stores are still to be tended.
+        residence.note_failure(work, error)
+    opened.due[chore] = time.monotonic() + rest
+    return False
+
+
+def _index(call: Call) -> bool:
+    index = call.engine.index
+    if is_behind := call.db.is_writable and index.is_behind(call):
+        index.catch_up(call.notify, batches=1)
+    elif call.passages.last_id() <= SMALL_STORE:
+        index.close()  # Searches of so few do without it, and its memory is better spent.
+    return is_behind
 
 
 def _zone(name: str | None, offset_seconds: int) -> tzinfo:
