@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Installed first and by itself, so that the CPU build is taken wherever pip can find one.
 TORCH ?= torch==2.13.0
 
-.PHONY: setup demo test lint browser schemas bench bench-peers torture
+.PHONY: setup demo test lint browser strace schemas bench bench-peers torture
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -23,7 +23,13 @@ browser:
 		|| { apt-get update -qq && apt-get install -qq -y chromium; } >/dev/null 2>&1 \
 		|| echo "Chromium was not found: the panel's browser tests will be skipped."
 
-test: setup browser
+# The test that nothing reaches the network watches system calls. Without strace, it is skipped.
+strace:
+	@command -v strace >/dev/null \
+		|| { apt-get update -qq && apt-get install -qq -y strace; } >/dev/null 2>&1 \
+		|| echo "strace was not found: the test of system calls will be skipped."
+
+test: setup browser strace
 	$(BIN)/python -m pytest -q -n 2
 
 lint: .venv/installed

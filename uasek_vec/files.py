@@ -37,6 +37,13 @@ def file_signature(path: Path) -> str | None:
     return status and f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def sha256_of(path: Path) -> str:
+    import hashlib  # Every command imports this module, and few need OpenSSL.
+
+    with explained(f"read {path}"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def folder_bytes(folder: Path) -> int:
     total = 0
     with suppress(FileNotFoundError):  # Another process may be rebuilding the index.

@@ -28,6 +28,8 @@ from uasek_vec.errors import InvalidInputError
 DEFAULT_IMPORTANCE = 0.6
 CORE_IMPORTANCE = 0.8
 TITLE_WORDS = range(3, 9)
+ARCHIVE = ("archived_at", "archive_reason", "replaced_by")
+"""The fields that are all None while a memory is active."""
 
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
 """Scripts that do not mark each word with spaces, as the inside of a character class."""

@@ -94,16 +94,6 @@ class Call(Tables):
 
 
 @contextmanager
-def calling(engine: Engine, role: Role) -> Iterator[Call]:
-    with our_errors(engine), engine.connection() as database:
-        call = Call(engine, role, database)
-        try:
-            yield call
-        finally:
-            call.close()
-
-
-@contextmanager
 def our_errors(engine: Engine) -> Iterator[None]:
     """Turn those of the system and of SQLite into ones that name the cause and the fix."""
     with explained(f"use the store in {engine.folder}"), diagnosing(engine.path):

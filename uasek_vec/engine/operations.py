@@ -6,7 +6,7 @@ The function declares the arguments and the result. The row that names it declar
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, get_args, get_type_hints
@@ -14,7 +14,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
 
 from uasek_vec.config import ProjectFolder, Role, Settings
-from uasek_vec.engine.call import Call, calling
+from uasek_vec.engine.call import Call, our_errors
 from uasek_vec.engine.engine import engine_for
 from uasek_vec.errors import InvalidInputError, RefusedError
 from uasek_vec.pacing import paced
@@ -43,7 +43,11 @@ class Caller:
             )
         self._folder.require_in_place()
         self.engine.users.add(self)
-        with calling(self.engine, self.role) as call:
+        with (
+            our_errors(self.engine),
+            self.engine.connection() as database,
+            closing(Call(self.engine, self.role, database)) as call,
+        ):
             yield call
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from uasek_vec.engine.call import Call
 from uasek_vec.errors import RefusedError
 from uasek_vec.inference.runtime import Embedder
 from uasek_vec.progress import OnProgress, silent
-from uasek_vec.records import Memory, content_hash
+from uasek_vec.records import ARCHIVE, Memory, content_hash
 from uasek_vec.search.marks import passage_marks
 from uasek_vec.storage.meta import FINGERPRINT, PURGED
 from uasek_vec.storage.passages import Passage, pack_vector
@@ -122,7 +122,7 @@ def archive(
 
 
 def unarchive(call: Call, memory_id: str) -> Memory:
-    return revise(call, memory_id, archived_at=None, archive_reason=None, replaced_by=None)
+    return revise(call, memory_id, **dict.fromkeys(ARCHIVE))
 
 
 def _source(memory: Memory) -> bytes:

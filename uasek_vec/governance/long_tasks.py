@@ -3,7 +3,6 @@
 The record is kept twice, in `<task>/index.json` and in a memory, so each can vouch for the other.
 """
 
-import hashlib
 import os
 import re
 import unicodedata
@@ -19,8 +18,8 @@ from uasek_vec import times
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import NotFoundError, RefusedError
-from uasek_vec.files import explained, write_text
-from uasek_vec.records import Instant, Memory, Statement, content_hash, new_memory
+from uasek_vec.files import sha256_of, write_text
+from uasek_vec.records import ARCHIVE, Instant, Memory, Statement, content_hash, new_memory
 from uasek_vec.storage.filters import where
 
 _INDEX_FILE = "index.json"
@@ -122,7 +121,7 @@ def record(
         progress=Progress(stage=stage, next=next),
         artifacts=paths,
         updated_at=times.now(),
-        checksums={path: _checksum(root / path) for path in paths if (root / path).is_file()},
+        checksums={path: sha256_of(root / path) for path in paths if (root / path).is_file()},
     )
     report = _write(call, _read(call, task).task, index)
     report.warnings += [
@@ -209,8 +208,7 @@ def _write(call: Call, task: str, index: TaskIndex) -> TaskReport:
         "last_accessed_at": index.updated_at,
     }
     if earlier := call.memories.get(_memory_id(task)):
-        active = dict.fromkeys(("archived_at", "archive_reason", "replaced_by"))
-        memory = earlier.changed(**fields, **active)
+        memory = earlier.changed(**fields, **dict.fromkeys(ARCHIVE))
     else:
         labels = {"id": _memory_id(task), "tags": [_TAG, f"task:{task}"], "source": "progress"}
         memory = new_memory({**fields, **labels, "store": "episodic"})
@@ -278,7 +276,7 @@ def _artifact_differences(root: Path, index: TaskIndex) -> Iterator[str]:
         path, recorded = root / name, index.checksums.get(name)
         if not path.exists():
             yield f"The artifact {name} is missing."
-        elif recorded and not (path.is_file() and _checksum(path) == recorded):
+        elif recorded and not (path.is_file() and sha256_of(path) == recorded):
             yield f"The artifact {name} has changed since the progress was recorded."
 
 
@@ -287,8 +285,3 @@ def _portable(root: Path, path: str) -> str:
     whole = Path(os.path.normpath(root / path))
     inside = (each for each in (whole, whole.resolve()) if each.is_relative_to(root))
     return next((each.relative_to(root) for each in inside), whole).as_posix()
-
-
-def _checksum(path: Path) -> str:
-    with explained(f"read the artifact {path}"), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

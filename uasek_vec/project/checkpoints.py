@@ -4,7 +4,6 @@ The part in `project-memory/` is for git, and is redacted. The exact state and a
 database are under `.agents/memory/`, which git ignores.
 """
 
-import hashlib
 import re
 import shutil
 from contextlib import closing
@@ -16,7 +15,7 @@ from uasek_vec import times
 from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER, STATE_FILE, absolute
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import NotFoundError, RefusedError, UasekError
-from uasek_vec.files import PRIVATE_FOLDER, replacing, write_text
+from uasek_vec.files import PRIVATE_FOLDER, replacing, sha256_of, write_text
 from uasek_vec.maintenance.purging import leave_out_purged
 from uasek_vec.project import documents
 from uasek_vec.project.providers import PROVIDERS_FILE
@@ -105,7 +104,7 @@ def take_checkpoint(call: Call, state: ProjectState, label: str) -> Checkpoint:
         tasks=len(state.tasks),
         memories=call.memories.count(),
         state_sha256=documents.digest(redacted),
-        private_files={path.name: _sha256(path) for path in sorted(draft.iterdir())},
+        private_files={path.name: sha256_of(path) for path in sorted(draft.iterdir())},
     )
     checkpoint.id = f"CP-{now:%Y%m%dT%H%M%S%f}Z-{_seal(checkpoint)}"
     draft.rename(draft.with_name(checkpoint.id))
@@ -194,7 +193,7 @@ def _damage(call: Call, checkpoint_id: str) -> tuple[str, ...]:
         and checkpoint_id.endswith(_seal(checkpoint)),
         shared / STATE_FILE.name: documents.digest(state) == checkpoint.state_sha256,
     } | {
-        private / name: (private / name).is_file() and _sha256(private / name) == files[name]
+        private / name: (private / name).is_file() and sha256_of(private / name) == files[name]
         for name in _RESTORED_TO
         if name in files
     }
@@ -236,8 +235,3 @@ def _copy(source: Path, target: Path, *, private: bool) -> None:
 
 def _seal(checkpoint: Checkpoint) -> str:
     return documents.digest(checkpoint.model_dump(exclude={"id"}))[:8]
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

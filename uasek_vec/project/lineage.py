@@ -16,12 +16,12 @@ from uasek_vec.engine.call import Call
 from uasek_vec.memories.unmerged import public_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.state import Closed
-from uasek_vec.records import Label, Memory, Reason, derive_title, split_tags
+from uasek_vec.records import ARCHIVE, Label, Memory, Reason, derive_title, split_tags
 from uasek_vec.storage.meta import LINEAGE
 from uasek_vec.text.redaction import redact, unredact
 
+# Marks are compared between versions of this package, so a new label would change them all.
 LABELS = ("title", "tags", "store", "source", "importance")
-ARCHIVE = ("archived_at", "archive_reason", "replaced_by")
 
 _TEXTS = ("content", "title", "tags", "source", "archive_reason")
 _MARKED = {"content", *LABELS, *ARCHIVE}

@@ -10,7 +10,6 @@ from uasek_vec import limits
 from uasek_vec.memories.unmerged import public_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.lineage import (
-    ARCHIVE,
     LABELS,
     SharedMemory,
     Split,
@@ -18,7 +17,7 @@ from uasek_vec.project.lineage import (
     mark,
     unredacted,
 )
-from uasek_vec.records import Memory, derive_title, split_tags
+from uasek_vec.records import ARCHIVE, Memory, derive_title, split_tags
 from uasek_vec.text.redaction import redact
 
 

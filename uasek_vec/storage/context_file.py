@@ -1,6 +1,6 @@
 """Where the context file is, and a forgiving look at the memories in it.
 
-Importing the file is strict, and is done in `context/`. This only tells what would be lost if the
+Importing the file is strict, and is done in `project/`. This only tells what would be lost if the
 file were overwritten, so it also reads one that has a wrong digest or git conflict markers.
 """
 

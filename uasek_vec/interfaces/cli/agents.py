@@ -9,8 +9,7 @@ from uasek_vec.interfaces import hooks
 from uasek_vec.interfaces.cli.options import DryRun, Query, text_or_stdin
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import say, styled, tell
-from uasek_vec.interfaces.cli.views import Json
-from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.client import Client, Reply
 
 HostName = Literal["claude-code", "codex", "gemini", "cursor"]
 
@@ -62,7 +61,7 @@ def hook(
     hooks.main([f"--root={ctx.obj['root'] or ''}", f"--role={ctx.obj['role']}", event])
 
 
-def _show_changes(reply: Json) -> None:
+def _show_changes(reply: Reply) -> None:
     for file in reply["files"]:
         if reply["dry_run"] and file["diff"]:
             say(styled(f"Would be {file['action']}: {file['path']}", bold=True))

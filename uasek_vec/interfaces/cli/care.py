@@ -11,7 +11,8 @@ from uasek_vec.errors import RefusedError
 from uasek_vec.inference.prepare import model_status, needed_models, prepare
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, fail, progress_display, say, styled, tell
-from uasek_vec.interfaces.cli.views import Json, local_minute, megabytes
+from uasek_vec.interfaces.cli.views import local_minute, megabytes
+from uasek_vec.interfaces.client import Reply
 from uasek_vec.interfaces.connect import check_hosts
 
 Model = Annotated[
@@ -115,7 +116,7 @@ def purge(
     run.emit(run.call_with_progress("care.purge", ids=memory_ids), _show_purged)
 
 
-def _confirm_purge(memories: list[Json]) -> None:
+def _confirm_purge(memories: list[Reply]) -> None:
     for memory in memories:
         tell(f"{memory['id']}  {' '.join(memory['content'].split())[:200]}", "reset")
     tell(f"Erase {counted(len(memories))} for good? Type yes to go on.")
@@ -123,7 +124,7 @@ def _confirm_purge(memories: list[Json]) -> None:
         raise RefusedError("Nothing was erased. Answer yes, or pass --yes.")
 
 
-def _show_models(reply: Json) -> None:
+def _show_models(reply: Reply) -> None:
     say(f"Models in {styled(reply['folder'])}\n")
     for model in reply["models"]:
         say(f"{styled(model['job'].ljust(23), bold=True)}{styled(model['name'])}")
@@ -134,7 +135,7 @@ def _show_models(reply: Json) -> None:
             say(f"{'':23}{styled('missing', fg='red')}")
 
 
-def _show_checkup(reply: Json) -> None:
+def _show_checkup(reply: Reply) -> None:
     if reply["repairs"]:
         say(styled("Repairs", bold=True))
         say("".join(f"  {styled(repair)}\n" for repair in reply["repairs"]))
@@ -143,7 +144,7 @@ def _show_checkup(reply: Json) -> None:
         say(f"{mark}  {styled(check['name'].ljust(12), bold=True)}{styled(check['message'])}")
 
 
-def _show_backups(reply: Json) -> None:
+def _show_backups(reply: Reply) -> None:
     for each in reply["backups"]:
         made_at = local_minute(each["made_at"])
         say(f"{made_at}  {megabytes(each['bytes']):>10}  {styled(Path(each['path']).name)}")
@@ -151,14 +152,14 @@ def _show_backups(reply: Json) -> None:
         say("No backups. `memory backup` makes one.")
 
 
-def _show_restored(reply: Json) -> None:
+def _show_restored(reply: Reply) -> None:
     restored = counted(reply["memories"])
     say(f"{styled('Restored', fg='green')} {restored} from {styled(reply['restored_from'])}")
     if reply["previous"]:
         say(f"To undo this: memory backup --restore {styled(Path(reply['previous']).name)}")
 
 
-def _show_purged(reply: Json) -> None:
+def _show_purged(reply: Reply) -> None:
     say(f"{styled('Erased', fg='green')} {styled(', '.join(reply['purged']))} from the store.")
     if reply["still_in"]:
         say("These files still hold a copy, and so may git's history:")

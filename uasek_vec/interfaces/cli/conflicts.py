@@ -7,8 +7,8 @@ from typer import BadParameter, Option, prompt
 
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
-from uasek_vec.interfaces.cli.views import Json, heading, local_time, show_brief, show_conflict
-from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.cli.views import heading, local_time, show_brief, show_conflict
+from uasek_vec.interfaces.client import Client, Reply
 
 _USAGE = "give --keep ID --over ID, or --both ID ID, or --undo ID ID."
 _QUESTION = "Keep the [o]lder, the [n]ewer or [b]oth; [s]kip or [q]uit"
@@ -73,7 +73,7 @@ def _ask_about_each(client: Client) -> None:
         if archived & {older, newer}:
             continue
         show_conflict(conflict)
-        choices: dict[str, Json] = {
+        choices: dict[str, Reply] = {
             "o": {"keep": older, "over": newer},
             "n": {"keep": newer, "over": older},
             "b": {"both": [older, newer]},
@@ -96,7 +96,7 @@ def _choose() -> str:
             return chosen[0]
 
 
-def _show_findings(reply: Json) -> None:
+def _show_findings(reply: Reply) -> None:
     for conflict in reply["conflicts"]:
         show_conflict(conflict)
     for duplicate in reply["duplicates"]:
@@ -110,24 +110,24 @@ def _show_findings(reply: Json) -> None:
     say(f"{summary}.")
 
 
-def _show_standing(reply: Json) -> None:
+def _show_standing(reply: Reply) -> None:
     for state in ("kept", "archived"):
         for memory in reply[state]:
             say(f"{styled(state.title().ljust(8), fg='green')}  {heading(memory)}")
 
 
-def _show_resolved(reply: Json) -> None:
+def _show_resolved(reply: Reply) -> None:
     _show_standing(reply)
     ids = " ".join(memory["id"] for memory in reply["kept"] + reply["archived"])
     say(styled(f"To take it back: memory resolve --undo {ids}", dim=True))
 
 
-def _show_undone(reply: Json) -> None:
+def _show_undone(reply: Reply) -> None:
     say("The decision is undone.")
     _show_standing(reply)
 
 
-def _show_decisions(reply: Json) -> None:
+def _show_decisions(reply: Reply) -> None:
     for decision in reply["decisions"]:
         kept, ids = decision["kept"], decision["memories"]
         dropped = next(each for each in ids if each != kept)

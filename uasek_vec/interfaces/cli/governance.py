@@ -9,7 +9,8 @@ from typer import Argument, BadParameter, Option
 from uasek_vec.interfaces.cli.options import Limit, MemoryId
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, fail, say, styled
-from uasek_vec.interfaces.cli.views import Json, show_brief, show_saved
+from uasek_vec.interfaces.cli.views import show_brief, show_saved
+from uasek_vec.interfaces.client import Reply
 
 
 def candidates(run: Run) -> None:
@@ -111,7 +112,7 @@ def _as_meant(path: str, root: Path) -> str:
     return str(here / path) if path and prefers_here and os.path.lexists(path) else path
 
 
-def _show_candidates(reply: Json) -> None:
+def _show_candidates(reply: Reply) -> None:
     for memory in reply["candidates"]:
         show_brief(memory)
         say()
@@ -121,19 +122,19 @@ def _show_candidates(reply: Json) -> None:
         say("No candidates.")
 
 
-def _show_rejected(reply: Json) -> None:
+def _show_rejected(reply: Reply) -> None:
     say(styled("Rejected", fg="green"))
     show_brief(reply["rejected"])
 
 
-def _show_pending(reply: Json) -> None:
+def _show_pending(reply: Reply) -> None:
     if reply["pending"]:
         _show_draft(reply["pending"])
     else:
         say("No reflection is pending.")
 
 
-def _show_draft(draft: Json) -> None:
+def _show_draft(draft: Reply) -> None:
     for line in draft["markdown"].splitlines():
         say(styled(line, bold=line.startswith("#")))
     say(f"\n{styled(draft['summary'], fg='green')}")
@@ -143,14 +144,14 @@ def _show_draft(draft: Json) -> None:
     )
 
 
-def _show_outcome(reply: Json) -> None:
+def _show_outcome(reply: Reply) -> None:
     tokens = f"{reply['approvedTokens']:,} of {reply['tokenRequest']['totalTokens']:,} tokens"
     say(f"{styled(reply['decision'].title(), fg='green')}  {reply['reflectionId']}, {tokens}")
     for file in reply["files"]:
         say(styled(f"  {file}", dim=True))
 
 
-def _show_task(reply: Json, verb: str) -> None:
+def _show_task(reply: Reply, verb: str) -> None:
     index = reply["index"]
     state = styled("Finished" if index["finished"] else verb, fg="green")
     say(f"{state}  {styled(reply['task'], bold=True)}")
@@ -159,7 +160,7 @@ def _show_task(reply: Json, verb: str) -> None:
         say(f"  {styled(label.ljust(10), dim=True)}{styled(text)}")
 
 
-def _show_differences(reply: Json) -> None:
+def _show_differences(reply: Reply) -> None:
     count = counted(len(reply["differences"]), "difference")
     say(f"{styled(reply['task'], bold=True)}: {styled(count, fg='red')}")
     for difference in reply["differences"]:

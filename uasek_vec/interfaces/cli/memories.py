@@ -8,7 +8,6 @@ from uasek_vec.interfaces.cli.options import Fields, Filters, Limit, MemoryId, t
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
 from uasek_vec.interfaces.cli.views import (
-    Json,
     details,
     heading,
     local_minute,
@@ -17,6 +16,7 @@ from uasek_vec.interfaces.cli.views import (
     show_brief,
     show_saved,
 )
+from uasek_vec.interfaces.client import Reply
 
 
 def save(
@@ -83,7 +83,7 @@ def stats(run: Run) -> None:
     run.emit(run.forward("stats"), _show_stats)
 
 
-def _show_list(reply: Json) -> None:
+def _show_list(reply: Reply) -> None:
     for memory in reply["memories"]:
         say(f"{heading(memory)}\n  {details(memory)}")
     if not reply["total"]:
@@ -92,7 +92,7 @@ def _show_list(reply: Json) -> None:
         tell(f"{len(reply['memories'])} of {reply['total']:,}. See more with --limit or --offset.")
 
 
-def _show_whole(reply: Json) -> None:
+def _show_whole(reply: Reply) -> None:
     memory = reply["memory"]
     say(f"{heading(memory)}\n{details(memory)}\n\n{styled(memory['content'])}\n")
     _show_fields(
@@ -109,7 +109,7 @@ def _show_whole(reply: Json) -> None:
     )
 
 
-def _show_history(reply: Json) -> None:
+def _show_history(reply: Reply) -> None:
     versions = [*reply["versions"], reply["memory"]]
     for number, version in enumerate(versions, start=1):
         label = f"Version {number}{' (current)' if number == len(versions) else ''}"
@@ -118,7 +118,7 @@ def _show_history(reply: Json) -> None:
         say(f"{styled(version['content'])}\n")
 
 
-def _show_forgotten(reply: Json) -> None:
+def _show_forgotten(reply: Reply) -> None:
     for memory in reply["archived"]:
         say(styled("Archived", fg="green"))
         show_brief(memory)
@@ -132,7 +132,7 @@ def _show_forgotten(reply: Json) -> None:
         show_brief(memory)
 
 
-def _show_stats(reply: Json) -> None:
+def _show_stats(reply: Reply) -> None:
     say(f"{counted(reply['memories'])} in {styled(reply['root'])}\n")
     tags = list(reply["tags"].items())[:8]
     _show_fields(
@@ -149,7 +149,7 @@ def _show_stats(reply: Json) -> None:
     )
 
 
-def _show_fields(fields: Json) -> None:
+def _show_fields(fields: Reply) -> None:
     for name, value in fields.items():
         if value is not None:
             say(f"{styled(name.ljust(12), dim=True)}{styled(str(value))}")

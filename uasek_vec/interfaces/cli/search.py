@@ -7,7 +7,8 @@ from typer import Option
 from uasek_vec.interfaces.cli.options import Filters, Limit, Query, text_or_stdin
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, paragraph, say, styled, tell
-from uasek_vec.interfaces.cli.views import Json, details, show_conflict
+from uasek_vec.interfaces.cli.views import details, show_conflict
+from uasek_vec.interfaces.client import Reply
 
 # The answer to the search, unlike the other notices, so it is printed with the results.
 _NO_MATCH = "Nothing matches"
@@ -32,7 +33,7 @@ def search(
             tell(notice)
 
 
-def _show(reply: Json) -> None:
+def _show(reply: Reply) -> None:
     for conflict in reply["conflicts"]:
         show_conflict(conflict)
     for notice in reply["notices"]:
@@ -46,7 +47,7 @@ def _show(reply: Json) -> None:
         tell(f"\n{counted(unchecked, 'pair')} left unchecked. Run `memory conflicts --scan`.")
 
 
-def _show_hit(number: int, hit: Json) -> None:
+def _show_hit(number: int, hit: Reply) -> None:
     memory, passage = hit["memory"], hit["passage"].strip()
     before = "" if memory["content"].lstrip().startswith(passage) else "… "
     after = "" if memory["content"].rstrip().endswith(passage) else " …"

@@ -13,10 +13,9 @@ from unicodedata import east_asian_width
 import typer
 
 from uasek_vec.progress import OnProgress
+from uasek_vec.text.markup import without_controls
 
 _WIDEST = 100
-# Remembered text must not be able to move the cursor or recolour the screen.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _BREAKABLE = re.compile(
     r"[\u2e80-\ud7af\uff00-\uffef][，。、；：！？）]?|[^\s\u2e80-\ud7af\uff00-\uffef]+|\s"
 )
@@ -42,7 +41,7 @@ def fail(message: str) -> NoReturn:
 
 def styled(text: str, **style: Any) -> str:
     """Text made safe to print, in a `typer.style`."""
-    text = _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    text = without_controls(text.replace("\r\n", "\n"))
     return typer.style(text, **style) if style else text
 
 

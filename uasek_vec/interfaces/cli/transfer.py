@@ -18,7 +18,8 @@ from uasek_vec.interfaces.cli.terminal import (
     styled,
     tell,
 )
-from uasek_vec.interfaces.cli.views import Json, details
+from uasek_vec.interfaces.cli.views import details
+from uasek_vec.interfaces.client import Reply
 
 _MARKDOWN_FOLDER = Path("memory-export")
 _FORMATS = "json, csv, markdown, mcp-memory, mem0, mcp-memory-service or claude-transcript"
@@ -50,7 +51,7 @@ def import_memories(
     pairs = [column.partition("=") for column in columns or []]
     if not all(name for _, _, name in pairs):
         raise BadParameter("write it as content=Remarks.", param_hint="--column")
-    options: Json = run.options | {
+    options: Reply = run.options | {
         "path": sys.stdin.buffer if path == "-" else path,
         "columns": {field.strip().lower(): name for field, _, name in pairs},
     }
@@ -93,7 +94,7 @@ def export_memories(
             tell(f"{store.root} has no memories.")
 
 
-def _show_imported(reply: Json) -> None:
+def _show_imported(reply: Reply) -> None:
     for memory in reply["preview"]:
         say(paragraph(memory["content"][:600], indent=0, most_lines=3))
         say(f"  {details({**memory, 'kind': 'memory', 'archived_at': None})}\n")
@@ -112,6 +113,6 @@ def _show_imported(reply: Json) -> None:
         say("This was a dry run: nothing was saved.")
 
 
-def _show_exported(reply: Json) -> None:
+def _show_exported(reply: Reply) -> None:
     count = counted(reply["exported"])
     say(f"{styled('Exported', fg='green')} {count} to {styled(reply['path'])}")

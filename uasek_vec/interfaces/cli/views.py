@@ -1,11 +1,9 @@
 """How memories and conflicts look in a terminal. Each takes the JSON of its model."""
 
 from datetime import datetime
-from typing import Any
 
 from uasek_vec.interfaces.cli.terminal import paragraph, say, styled
-
-Json = dict[str, Any]
+from uasek_vec.interfaces.client import Reply
 
 
 def local_time(instant: str, pattern: str = "%Y-%m-%d") -> str:
@@ -23,12 +21,12 @@ def megabytes(count: int) -> str:
     return f"{count / 1e6:,.1f} MB"
 
 
-def heading(memory: Json) -> str:
+def heading(memory: Reply) -> str:
     title = styled(" ".join(memory["title"].split()), bold=True)
     return f"{title}  {styled(memory['id'], fg='cyan')}"
 
 
-def details(memory: Json) -> str:
+def details(memory: Reply) -> str:
     """Store or kind, date, source and tags, on one dim line."""
     parts = [
         memory["store"] if memory["kind"] == "memory" else memory["kind"].replace("_", " "),
@@ -40,13 +38,13 @@ def details(memory: Json) -> str:
     return styled(" · ".join(filter(None, parts)), dim=True)
 
 
-def show_brief(memory: Json) -> None:
+def show_brief(memory: Reply) -> None:
     say(f"  {heading(memory)}")
     say(paragraph(memory["content"][:600], indent=2, most_lines=2))
     say(f"  {details(memory)}")
 
 
-def show_conflict(conflict: Json) -> None:
+def show_conflict(conflict: Reply) -> None:
     say(styled("Conflict: ", fg="red", bold=True) + styled(conflict["reason"]))
     for memory, sentence in zip(conflict["memories"], conflict["sentences"], strict=True):
         say(paragraph(f"“{sentence}”", indent=2, most_lines=4))
@@ -55,7 +53,7 @@ def show_conflict(conflict: Json) -> None:
     say()
 
 
-def show_saved(reply: Json, verb: str) -> None:
+def show_saved(reply: Reply, verb: str) -> None:
     """The reply of anything that saves: what happened, then its conflicts and duplicates."""
     memory = reply["memory"]
     say(f"{styled(verb, fg='green')}  {heading(memory)}")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from uasek_vec.interfaces.client import Reply
 from uasek_vec.interfaces.mcp.tools import REPLY_TOKENS
+from uasek_vec.records import ARCHIVE
 from uasek_vec.text.tokens import clip_to_tokens, fits_in
 
 _ASK = (
@@ -13,7 +14,6 @@ _ASK = (
 )
 _PROPOSED = "This is a candidate. Search will return it once the main agent has accepted it."
 _MEMORY_FIELDS = ("id", "title", "content", "tags", "store", "source", "importance", "created_at")
-_ARCHIVE_FIELDS = ("archived_at", "archive_reason", "replaced_by")
 _PAGE_TOKENS = 8_000
 
 
@@ -83,7 +83,7 @@ def _shrunk(value: Any, size: _Size) -> Any:
 
 
 def _essentials(memory: Reply, size: _Size) -> Reply:
-    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, *_ARCHIVE_FIELDS)}
+    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, *ARCHIVE)}
     if memory["kind"] != "memory":
         kept["kind"] = memory["kind"]
     if len(memory["content"]) > size.characters:
