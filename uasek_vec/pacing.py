@@ -1,7 +1,7 @@
 """Slow work makes way for quick calls, such as a search, in the same process.
 
 Threads share Python's interpreter lock, so a busy one slows a search many times over. Nothing has
-to say which it is: a call counts as quick for its first second, and as slow work after that.
+to say which it is: a call that has run for a while makes way for those that are much younger.
 """
 
 import os
@@ -14,13 +14,16 @@ from time import monotonic
 from typing import TypeVar
 
 _QUICK_SECONDS = 1.0
+_TIMES_OLDER = 3
+_AGE_OF_BACKGROUND_WORK = 30.0
 # Under a steady stream of searches, slow work still gets a turn after each such wait.
 _LONGEST_WAIT_SECONDS, _LONGEST_BACKGROUND_WAIT_SECONDS = 0.25, 2.0
 _TURN_SECONDS = 0.05
 
 _Step = TypeVar("_Step")
 
-_slow_from: ContextVar[float] = ContextVar("slow_from", default=float("inf"))
+_started = ContextVar("started", default=float("inf"))
+_in_background = ContextVar("in_background", default=False)
 
 
 class _Calls:
@@ -28,13 +31,14 @@ class _Calls:
         self.start_afresh()
 
     def start_afresh(self) -> None:
-        self.slow_from: list[float] = []
-        """For each call that is under way, the moment that it stops counting as quick."""
+        self.started: list[float] = []
+        """Of each call that is under way."""
         self.ended = threading.Condition()
         self.turn_ends = 0.0
 
-    def none_is_quick(self) -> bool:
-        return max(self.slow_from, default=0) <= monotonic()
+    def none_is_much_younger(self) -> bool:
+        now, own = monotonic(), _started.get()
+        return now - own <= _TIMES_OLDER * (now - max(self.started, default=own))
 
 
 _calls = _Calls()
@@ -45,29 +49,31 @@ if sys.platform != "win32":
 @contextmanager
 def paced(*, background: bool = False) -> Iterator[None]:
     """Around a call. Work in the `background` is slow from its start."""
-    slow_from = 0.0 if background else monotonic() + _QUICK_SECONDS
-    token, under_way, ended = _slow_from.set(slow_from), _calls.slow_from, _calls.ended
-    under_way.append(slow_from)
+    started = monotonic() - background * _AGE_OF_BACKGROUND_WORK
+    under_way, ended = _calls.started, _calls.ended
+    earlier_start, earlier_kind = _started.set(started), _in_background.set(background)
+    under_way.append(started)
     try:
         yield
     finally:
-        _slow_from.reset(token)
+        _started.reset(earlier_start)
+        _in_background.reset(earlier_kind)
         with ended:
-            under_way.remove(slow_from)
+            under_way.remove(started)
             ended.notify_all()
 
 
 def is_background() -> bool:
-    return not _slow_from.get()
+    return _in_background.get()
 
 
 def give_way() -> None:
     """Between two small steps of what may be slow work. Never while holding a lock."""
-    if monotonic() < max(_slow_from.get(), _calls.turn_ends):
+    if monotonic() < max(_started.get() + _QUICK_SECONDS, _calls.turn_ends):
         return
     longest = _LONGEST_BACKGROUND_WAIT_SECONDS if is_background() else _LONGEST_WAIT_SECONDS
     with _calls.ended:
-        if not _calls.ended.wait_for(_calls.none_is_quick, longest):
+        if not _calls.ended.wait_for(_calls.none_is_much_younger, longest):
             _calls.turn_ends = monotonic() + _TURN_SECONDS
 
 

@@ -124,7 +124,7 @@ def test_a_moved_project_is_an_error_and_is_not_made_again(root, store):
 
 
 def test_background_work_waits_for_a_quick_call(store, pause_in, monkeypatch):
-    monkeypatch.setattr(pacing, "_QUICK_SECONDS", 600)
+    monkeypatch.setattr(pacing, "_AGE_OF_BACKGROUND_WORK", 3600)
     monkeypatch.setattr(pacing, "_LONGEST_BACKGROUND_WAIT_SECONDS", 600)
     store.save_many(notes(1))
     finish = pause_in(CompiledModel, "_run", lambda: quick_search(store, "violin"))

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import inside
-from tests.maintenance.stores import notes
+from tests.conftest import engine_of, inside
+from tests.maintenance.stores import index_recall, notes
 from uasek_vec import InvalidInputError, MemoryStore, ModelError, RefusedError, residence
 from uasek_vec.interfaces.client import Client
 from uasek_vec.interfaces.resident import link
@@ -169,8 +169,7 @@ def test_it_judges_an_import_unasked_even_after_a_kill(client, store, memory):
     ]
 
 
-def test_a_save_that_a_stopped_one_sits_on_is_applied_once(client, store, monkeypatch):
-    monkeypatch.setattr(link, "_SILENCE_SECONDS", 3)
+def test_a_save_that_a_stopped_one_sits_on_is_applied_once(client, store):
     search(client)
     process = residence.process_id()
     os.kill(process, signal.SIGSTOP)
@@ -203,13 +202,13 @@ def test_a_write_whose_client_has_given_up_is_not_applied(client, store, monkeyp
     assert "rouble" not in doctor_on_the_resident(store)
 
 
-def test_slow_work_is_not_taken_for_silence(client, store, monkeypatch):
+def test_slow_work_is_not_taken_for_a_stop(client, store, monkeypatch):
     search(client)
     process = residence.process_id()
-    monkeypatch.setattr(link, "_SILENCE_SECONDS", 3)
+    monkeypatch.setattr(link, "_CHECK_SECONDS", 0.1)
     with ThreadPoolExecutor(1) as other, inside(store) as call, call.db.write():
         saving = other.submit(client.call, "save", content="The gate code changed.")
-        time.sleep(4)
+        time.sleep(1)
     assert saving.result()["created"] and residence.process_id() == process
 
 
@@ -231,3 +230,16 @@ def test_the_log_stays_small(client):
         residence.note(f"event {number} {'x' * 100}")
     log = residence.log_file().read_text()
     assert len(log) < 210_000 and "event 2999" in log and log[:2] == "20"
+
+
+def test_it_builds_a_missing_index_in_the_background(client, store):
+    store.save_many(notes(1_100))
+    engine_of(store).index.discard()
+    client.start_background_work()
+
+    def is_built():
+        with inside(store) as call:
+            return call.engine.index.is_intact(call) and not call.engine.index.is_behind(call)
+
+    wait_until(is_built)
+    assert index_recall(store) > 0.95

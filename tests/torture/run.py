@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 from tests.conftest import REPOSITORY, inside
@@ -27,6 +28,8 @@ from uasek_vec.storage.soundness import examine, require_sound
 from uasek_vec.storage.tables import Tables
 
 _HANG_SECONDS = 300
+# Most go through the resident, as most users do. The others each load models of their own.
+_CROWD = [*DOORS, "library", "resident", "resident", "resident"]
 _UNFLUSHED_BYTES = 200_000  # More than Chroma's vector file holds before its first flush.
 
 
@@ -87,7 +90,7 @@ class Torture:
         self.tally = Counter()
 
     def run(self, processes, kills, say):
-        running = [self._start(list(DOORS)[each % len(DOORS)]) for each in range(processes)]
+        running = [self._start(kind) for kind in islice(cycle(_CROWD), processes)]
         with MemoryStore(self._root / RESTORED) as store:
             store.save_many(notes(20)), store.care.backup()
         running.append(self._start("beside restores"))

@@ -27,7 +27,7 @@ _MOST_PASSAGES_AMONG = 1_000
 _CELLS = 4_000_000
 # For a long text, comparing everything at once is quicker than a query for each passage.
 _LONG_TEXT_PASSAGES, _MOST_COMPARED_WHOLE = 200, 100_000
-_MOST_TERMS = 1_000
+_MOST_TERMS, _MOST_CHARACTERS = 1_000, 100_000
 
 
 class Neighbour(NamedTuple):
@@ -56,9 +56,10 @@ class Neighbourhood:
         if len(own) < _LONG_TEXT_PASSAGES or catalog.size > _MOST_COMPARED_WHOLE:
             vectors = pacing.giving_way(catalog.vectors(own))
             close = np.concatenate([self._finder.nearest(v, _BY_MEANING, allowed) for v in vectors])
-        worded = _sharing_terms(passage_terms(memory.content), _BY_WORDS, allowed, catalog)
-        if cues.tells_of_change(memory.content):
-            rivals = passage_terms(" ".join(rivals_of(memory.content)))
+        opening = memory.content[:_MOST_CHARACTERS]
+        worded = _sharing_terms(passage_terms(opening), _BY_WORDS, allowed, catalog)
+        if cues.tells_of_change(opening):
+            rivals = passage_terms(" ".join(rivals_of(opening)))
             worded = np.concatenate([worded, _sharing_terms(rivals, _BY_RIVAL, allowed, catalog)])
         return self._compare(own, close) + self._compare(own, worded)
 

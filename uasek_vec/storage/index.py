@@ -20,6 +20,7 @@ import numpy as np
 from filelock import Timeout, lock_descriptor, unlock_descriptor
 from pydantic import BaseModel
 
+from uasek_vec import pacing
 from uasek_vec.config import Settings
 from uasek_vec.files import PRIVATE_FILE
 from uasek_vec.progress import OnProgress, silent
@@ -37,6 +38,8 @@ BATCH = 5_000
 
 # A single write to Chroma costs as much as a hundred, so new passages are let gather.
 _LARGEST_GAP = 128
+# Chroma keeps the interpreter lock while it adds, so every other thread stands still.
+_BACKGROUND_BATCH = 100
 _RETRY_SECONDS = 5.0
 _QUERY_SECONDS = 1.0
 _REBUILT = "The search index was damaged, so it was rebuilt from the database. No memory was lost."
@@ -232,13 +235,16 @@ class VectorIndex:
     def _take_in(self, seal: _Seal, batches: int | None, progress: OnProgress = silent) -> bool:
         """Returns whether that was all."""
         passages, first = self._tables.passages, seal.covered
-        last, waiting = passages.last_id(), passages.vectors_after(first, BATCH)
+        size = _BACKGROUND_BATCH if pacing.is_background() else BATCH
+        last, waiting = passages.last_id(), passages.vectors_after(first, size)
         self._is_catching_up = last - first > _LARGEST_GAP
         try:
             for ids, vectors in islice(waiting, batches):
                 progress("Indexing", min(ids[0] - 1, last) - first, last - first)
                 self._home.add(ids, vectors)
                 seal.count, seal.covered = seal.count + len(ids), ids[-1]
+                if pacing.is_background():
+                    pacing.give_way()  # No search waits for the index while it catches up.
         finally:
             self._is_catching_up = False
         if is_all := not (batches and seal.covered < last and next(waiting, None)):

@@ -2,6 +2,7 @@
 
 import re
 
+from uasek_vec.pacing import giving_way
 from uasek_vec.records import derive_title
 from uasek_vec.text.glossary import glossed
 
@@ -22,7 +23,7 @@ def sentence_spans(text: str) -> list[Span]:
     """Sentences and lines, without the space around them. A very long one comes in pieces."""
     spans: list[Span] = []
     start = 0
-    for stop in (*(end.end() for end in _SENTENCE_END.finditer(text)), len(text)):
+    for stop in giving_way([*(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]):
         while start < stop:
             cut = _cut(text, start, stop)
             if piece := text[start:cut].strip():

@@ -7,6 +7,7 @@ from itertools import product
 
 from uasek_vec.conflicts.judging.claims import Claim, claims_in, clauses_in
 from uasek_vec.inference.runtime import Floats
+from uasek_vec.pacing import giving_way
 from uasek_vec.text.language import language_of
 from uasek_vec.text.passages import Span
 
@@ -113,12 +114,12 @@ def _within(claims: Sequence[Claim], span: Span) -> list[Claim]:
 def sharing_words(ones: Sequence[Claim], others: Sequence[Claim]) -> list[ClaimPair]:
     """The pairs with the most words in common, found without trying every pair."""
     holders: defaultdict[str, list[Claim]] = defaultdict(list)
-    for other in others:
+    for other in giving_way(others):
         for term in other.terms | other.kinds:
             holders[term].append(other)
     shared = Counter(
         (one, other)
-        for one in ones
+        for one in giving_way(ones)
         for term in sorted(one.terms | one.kinds)
         if len(holders[term]) <= _COMMON_TERM
         for other in holders[term]

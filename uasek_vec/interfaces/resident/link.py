@@ -1,7 +1,7 @@
 """The client's end: finding or starting the resident process, and one exchange with it.
 
-The client sends a line of JSON. The resident sends an empty line each second that it works, and
-then a line of JSON; or it hangs up, and the client does the work itself.
+The client sends a line of JSON. The resident answers with one; or it hangs up, and the client
+does the work itself.
 """
 
 import json
@@ -10,12 +10,13 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from uasek_vec import errors, residence
 
 _START_SECONDS = 3.0
-_SILENCE_SECONDS = 8.0
+_CHECK_SECONDS = 2.0
 _LONGEST_SECONDS = 1_800.0
 # Threads are many and short-lived, and each would keep memory of its own.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
@@ -44,33 +45,54 @@ def ask(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def _exchange(connection: socket.socket, request: bytes) -> bytes:
-    deadline = time.monotonic() + _LONGEST_SECONDS
-    try:
-        connection.sendall(request)
-        with connection.makefile("rb") as incoming:
-            while time.monotonic() < deadline:
-                if (line := incoming.readline()) != b"\n":
-                    return line
-        raise TimeoutError
-    except TimeoutError:
-        _kill_peer(connection)
-        raise
+    deadline, unsent, reply = time.monotonic() + _LONGEST_SECONDS, memoryview(request), bytearray()
+    while not reply.endswith(b"\n"):
+        try:
+            if unsent:
+                unsent = unsent[connection.send(unsent) :]
+            elif part := connection.recv(1 << 20):
+                reply += part
+            else:
+                raise ConnectionResetError
+        except TimeoutError:
+            process = _peer_of(connection)
+            if _is_stopped(process) or time.monotonic() > deadline:
+                _kill(process)
+                raise
+    return bytes(reply)
 
 
-def _kill_peer(connection: socket.socket) -> None:
+def _peer_of(connection: socket.socket) -> int:
+    """Its process id, or 0 if it is out of our sight. The lock file's may be another's here."""
+    # SO_PEERCRED; or, on macOS, LOCAL_PEERPID.
+    option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 2)
+    return int.from_bytes(connection.getsockopt(*option, 12)[:4], sys.byteorder)
+
+
+def _is_stopped(process: int) -> bool:
+    """Silence alone tells nothing: while Chroma loads a large index, no other thread runs."""
+    import subprocess
+
+    with suppress(OSError):
+        if sys.platform == "linux":
+            state = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2]
+        else:
+            state = subprocess.getoutput(f"ps -o stat= -p {process}")
+        return state.strip().startswith("T")
+    return False
+
+
+def _kill(process: int) -> None:
     """Else it might keep the store locked, or wake up and commit what was given up on."""
     import signal
 
-    # SO_PEERCRED; or, on macOS, LOCAL_PEERPID. Unlike the lock file's, this id is sure to be its.
-    option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 2)
-    if process := int.from_bytes(connection.getsockopt(*option, 12)[:4], sys.byteorder):
-        residence.note(f"{residence.TROUBLE} process {process} did not answer, and is being killed")
-        with suppress(OSError):
-            os.kill(process, signal.SIGKILL)
+    residence.note(f"{residence.TROUBLE} process {process} did not answer, and is being killed")
+    if process:
+        os.kill(process, signal.SIGKILL)
 
 
 def _connect() -> socket.socket:
-    if connection := residence.connect(_SILENCE_SECONDS):
+    if connection := residence.connect(_CHECK_SECONDS):
         return connection
 
     import subprocess
@@ -87,6 +109,6 @@ def _connect() -> socket.socket:
     # It exits with 0 if another has just started, which will do as well.
     while time.monotonic() < deadline and not process.poll():
         time.sleep(0.005)
-        if connection := residence.connect(_SILENCE_SECONDS):
+        if connection := residence.connect(_CHECK_SECONDS):
             return connection
     raise ConnectionError

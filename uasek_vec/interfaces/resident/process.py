@@ -8,7 +8,6 @@ import select
 import signal
 import socketserver
 import sys
-import threading
 import time
 from contextlib import suppress
 from typing import IO, Any
@@ -18,7 +17,6 @@ from uasek_vec import residence
 IDLE_SECONDS = 15 * 60
 
 _CHECK_SECONDS = 0.5
-_BEAT_SECONDS = 1.0
 # By default, a search would wait 5 ms for slow work each time that it came back from SQLite.
 _SWITCH_SECONDS = 0.0005
 
@@ -33,7 +31,6 @@ class Resident(socketserver.ThreadingUnixStreamServer):
         self._is_stopping = False
         self._address.unlink(missing_ok=True)
         super().__init__(str(self._address), _Exchange)
-        threading.Thread(target=self._beat, daemon=True).start()
 
     def serve(self) -> str:
         """Returns why it ended."""
@@ -57,12 +54,6 @@ class Resident(socketserver.ThreadingUnixStreamServer):
         if (error := sys.exception()) and not isinstance(error, ConnectionError | TimeoutError):
             residence.note_failure("a request", error)
 
-    def _beat(self) -> None:
-        while True:
-            time.sleep(_BEAT_SECONDS)
-            for exchange in list(self.working):
-                exchange.beat()
-
     def _reason_to_end(self) -> str | None:
         with suppress(OSError):
             if residence.installation() == self.installation and self._address.exists():
@@ -80,32 +71,19 @@ class _Exchange(socketserver.StreamRequestHandler):
         message = json.loads(self.rfile.readline() or "{}")
         if message.get("installation") != self.server.installation:
             return
-        self._sending = threading.Lock()
         self.server.working.add(self)
         try:
             if reply := self.server.stores.answer(message, self._require_client):
-                with self._sending:
-                    self.wfile.write(reply.encode() + b"\n")
+                self.wfile.write(reply.encode() + b"\n")
         finally:
             self.server.working.remove(self)
 
-    def beat(self) -> None:
-        """Tell the client that its request is still being worked on."""
-        if self._sending.acquire(blocking=False):
-            with suppress(OSError, ValueError):
-                if self._is_ready(select.POLLOUT):  # A suspended client must not hold up the rest.
-                    self.connection.send(b"\n")
-            self._sending.release()
-
     def _require_client(self) -> None:
         """It sends nothing after its request, so anything to read is its hanging up."""
-        if self._is_ready(select.POLLIN):
-            raise ConnectionAbortedError
-
-    def _is_ready(self, event: int) -> bool:
         events = select.poll()
-        events.register(self.connection, event)
-        return bool(events.poll(0))
+        events.register(self.connection, select.POLLIN)
+        if events.poll(0):
+            raise ConnectionAbortedError
 
 
 def _idle_seconds() -> float:

@@ -27,6 +27,7 @@ MOST_STORES = 32
 
 _MODEL_IDLE_SECONDS = 60
 _POLL_SECONDS = 0.5
+_INDEX_BATCHES = 10
 _RETRY_SECONDS, _BUSY_RETRY_SECONDS = 60.0, 2.0
 
 
@@ -137,7 +138,7 @@ def _take_step(opened: _Open, chore: _Chore) -> bool:
 def _index(call: Call) -> bool:
     index = call.engine.index
     if is_behind := call.db.is_writable and index.is_behind(call):
-        index.catch_up(call.notify, batches=1)
+        index.catch_up(call.notify, batches=_INDEX_BATCHES)
     elif call.passages.last_id() <= SMALL_STORE:
         index.close()  # Searches of so few do without it, and its memory is better spent.
     return is_behind
