@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -96,13 +97,20 @@ class Torture:
         running.append(self._start("beside restores"))
         targets = [*range(len(running)), "resident process", *AIMED]
         while (landed := self.tally.total()) < kills:
-            for target in self._chance.sample(targets, len(targets))[: kills - landed]:
-                if target in AIMED:
-                    self._kill_aimed(target)
-                elif target == "resident process":
-                    self.tally[target] += kill_resident(self._scratch)
-                else:
-                    running[target] = self._kill_and_replace(running[target])
+            chosen = self._chance.sample(targets, len(targets))[: kills - landed]
+            with ThreadPoolExecutor(len(AIMED)) as aiming:
+                aimed = [
+                    aiming.submit(self._kill_aimed, self._start(kind), self._chance.random())
+                    for kind in chosen
+                    if kind in AIMED
+                ]
+                for target in chosen:
+                    if target == "resident process":
+                        self.tally[target] += kill_resident(self._scratch)
+                    elif target not in AIMED:
+                        running[target] = self._kill_and_replace(running[target])
+                for each in aimed:
+                    each.result()
             say(f"{self.tally.total()} of {kills} kills")
 
     def stop(self):
@@ -194,16 +202,16 @@ class Torture:
         self.tally[worker.kind] += 1
         return self._start(worker.kind)
 
-    def _kill_aimed(self, kind):
+    def _kill_aimed(self, worker, lateness):
         """One that comes too late is not counted."""
-        worker = self._start(kind)
+        kind = worker.kind
 
         def is_time():
             in_place = worker.has_reported("aim") and (kind != "flush" or self._is_flushing())
             return in_place or worker.has_reported("finished")
 
-        wait_for(is_time, f"the moment of a {kind}", pause=0.0005)
-        time.sleep(self._chance.uniform(0, AIMED[kind][1]))
+        wait_for(is_time, f"the moment of a {kind}", pause=0.002 if kind == "flush" else 0.01)
+        time.sleep(lateness * AIMED[kind][1])
         worker.kill()
         self.tally[kind] += not worker.has_reported("finished")
 
