@@ -4,11 +4,9 @@ import json
 import multiprocessing
 import os
 import random
-import resource
 import shutil
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -193,8 +191,7 @@ def _save_a_log(scratch: Path, size: int) -> tuple[float, float]:
         text, start = log_of(size), time.perf_counter()
         store.save(text)
         seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return seconds, measure.peak_megabytes()
 
 
 _CLIENT_KINDS: dict[str, Callable[[Path], Callable[[str], object]]] = {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -57,6 +58,12 @@ def latencies(search: Callable[[str], object], queries: Sequence[str] = ()) -> l
         times.append(1000 * (time.perf_counter() - start))
     cuts = statistics.quantiles(times[_WARM_UP:], n=20)
     return [cuts[9], cuts[18]]
+
+
+def peak_megabytes() -> float:
+    """Of this process."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def recall(system: str, folder: Path) -> dict[str, dict[str, list[float]]]:

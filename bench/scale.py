@@ -1,7 +1,6 @@
 """How time, disk and memory grow with the store. Each size runs in a process of its own."""
 
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -60,17 +59,12 @@ def _synthetic(store: MemoryStore) -> mock._patch:
     return mock.patch.object(Embedder, "embed_passages", blend)
 
 
-def _peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
-
-
 def _measure(root: Path, size: int) -> dict[str, float]:
     store, results = MemoryStore(root), {}
 
     def note_memory(stage: str, done: int, total: int | None) -> None:
         if stage == "Indexing":
-            results.setdefault("peak MB, import before indexing", _peak_megabytes())
+            results.setdefault("peak MB, import before indexing", measure.peak_megabytes())
 
     load = partial(store.save_many, data.many_memories(size), progress=note_memory)
     start = time.process_time()
@@ -85,7 +79,7 @@ def _measure(root: Path, size: int) -> dict[str, float]:
     for name, options in SEARCHES.items():
         search = partial(store.search, limit=10, touch=False, **options)
         results[f"p50 ms, {name}"] = measure.latencies(search)[0]
-    results["peak MB, all"] = _peak_megabytes()
+    results["peak MB, all"] = measure.peak_megabytes()
     return results
 
 

@@ -38,12 +38,15 @@ def search(client, **options):
     return [(hit["memory"]["id"], round(hit["score"], 3), hit["weak"]) for hit in hits]
 
 
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 def wait_for_its_end():
-    for _ in range(600):
-        if residence.process_id() is None:
-            return
-        time.sleep(0.05)
-    pytest.fail("the resident is still running")
+    wait_until(lambda: residence.process_id() is None, seconds=30)
 
 
 def test_it_starts_on_demand_is_shared_and_gives_the_same_results(client, memory, monkeypatch):
@@ -118,13 +121,6 @@ def test_another_version_does_not_reach_it(client, monkeypatch):
     address = residence.address()
     monkeypatch.setattr("uasek_vec.__version__", "99")
     assert residence.address() != address
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def doctor_on_the_resident(store):

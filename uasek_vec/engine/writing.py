@@ -23,10 +23,10 @@ _Result = TypeVar("_Result")
 
 
 class UnpreparedError(Exception):
-    """These memories have changed since their passages were made, or never had any made."""
+    """This memory has changed since its passages were made, or never had any made."""
 
-    def __init__(self, *memories: Memory) -> None:
-        self.memories = memories
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
 
 
 def transact(call: Call, change: Callable[[], _Result]) -> _Result:
@@ -36,7 +36,7 @@ def transact(call: Call, change: Callable[[], _Result]) -> _Result:
             with call.db.write():
                 return change()
         except UnpreparedError as lacking:
-            prepare(call, lacking.memories)
+            prepare(call, [lacking.memory])
 
 
 def prepare(
@@ -70,7 +70,7 @@ def prepare(
 
 
 def is_prepared(call: Call, memory: Memory) -> bool:
-    return call.spool.passages(_source(memory)) is not None
+    return call.spool.has_passages(_source(memory))
 
 
 def put(call: Call, memory: Memory, *, found_as: Memory | None = None) -> None:

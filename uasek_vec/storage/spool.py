@@ -34,6 +34,9 @@ class Spool:
     def add_passages(self, source: bytes, passages: list[Passage]) -> None:
         self._db.execute("REPLACE INTO passages VALUES (?, ?)", [source, pickle.dumps(passages)])
 
+    def has_passages(self, source: bytes) -> bool:
+        return any(self._db.execute("SELECT 1 FROM passages WHERE source = ?", [source]))
+
     def passages(self, source: bytes) -> list[Passage] | None:
         row = self._db.execute(
             "SELECT passages FROM passages WHERE source = ?", [source]
