@@ -4,9 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import conflicts, data, load, measure, quality, scale, speed
+from bench import conflicts, current_fact, data, load, measure, quality, scale, speed
 
 PARTS = {
+    "current-fact": current_fact.run,
     "quality": quality.run,
     "conflicts": lambda scratch: conflicts.run(data.DATA),
     "speed": speed.run,

@@ -12,3 +12,5 @@ JSON_DEPTH = 64
 DOCUMENT_BYTES = 256_000_000
 # Escapes can make JSON six times the size of the content that it holds.
 LINE_BYTES = 8 * CONTENT_BYTES
+SYNCED_BYTES = LINE_BYTES
+"""Of a file whose changes are followed."""

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from uasek_vec.records import Memory
 
@@ -28,6 +28,8 @@ class Duplicate(BaseModel):
 class CandidateList(BaseModel):
     candidates: list[Memory]
     """What sub-agents saved. Search returns none of them until the main agent accepts it."""
+    replacing: dict[str, list[str]] = Field(default={}, exclude_if=lambda ids: not ids)
+    """By a candidate's id: the memories that accepting it would replace."""
 
 
 class SaveResult(BaseModel):
@@ -40,6 +42,10 @@ class SaveResult(BaseModel):
     changes: list[str] = []
     """The fields of an existing memory that were changed."""
     candidate: bool = False
+    related: list[Memory] = []
+    """Up to three older memories on the same subject, which this one may replace."""
+    replaced: list[Memory] = []
+    """Archived in its favour."""
 
 
 class Hit(BaseModel):
@@ -53,6 +59,14 @@ class Hit(BaseModel):
     passage: str
     factors: dict[str, float] | None = None
     """What went into the score, if the search was asked to explain."""
+    outdated_by: str | None = None
+    """The id of a newer memory that makes it wrong. It is active until the user decides."""
+    missing_files: list[str] = []
+    """Files of the project that it names, and that have gone."""
+    renamed_files: dict[str, str] = {}
+    """The new path of those that git shows were renamed."""
+    left_file: str | None = None
+    """A synced file that held it at the last sync, and no longer does."""
 
 
 class SearchResult(BaseModel):

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 
 from uasek_vec.config import Role, Settings, find_root
-from uasek_vec.conflicts import backlog, findings, resolving
+from uasek_vec.conflicts import backlog, resolving
 from uasek_vec.engine.operations import Caller, Group, Handle, operation
 from uasek_vec.governance import candidates, long_tasks
 from uasek_vec.governance.reflections import deciding
@@ -20,10 +20,12 @@ from uasek_vec.records import Memory
 
 
 class Conflicts(Group):
-    list = operation(findings.known, "anyone", panel=True)
+    list = operation(backlog.open_conflicts, "anyone", panel=True)
     scan = operation(backlog.scan, "anyone")
     resolve = operation(resolving.resolve, "main", panel=True)
     undo = operation(resolving.undo, "main", panel=True)
+    dismiss = operation(resolving.dismiss, "main", panel=True)
+    reopen = operation(resolving.reopen, "main", panel=True)
     decided = operation(resolving.decided, "anyone")
 
 

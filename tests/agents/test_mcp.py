@@ -306,3 +306,22 @@ async def test_a_reply_stays_under_the_hosts_cap_and_counts_what_it_drops(agent,
     reply = json.loads(text)
     assert estimate_tokens(text) <= REPLY_TOKENS
     assert len(reply["hits"]) + reply["hits_left_out"] == 80
+
+
+async def test_an_agent_sees_what_is_related_or_outdated_and_replaces_it(root):
+    async def save(agent, content, **more):
+        return await agent("save", title="Gym hours", content=content, **more)
+
+    async with spawned(root) as agent:
+        older = (await save(agent, "The gym opens at 7 am."))["memory"]["id"]
+        newer = await save(agent, "The gym opens at 9 am.")
+        assert [each["id"] for each in newer["related"]] == [older]
+        hits = (await agent("search", query="gym opens at 7 am"))["hits"]
+        assert [hit.get("outdated_by") for hit in hits] == [None, newer["memory"]["id"]]
+        assert (await agent("search", query="Which owls nest in barns?"))["conflicts"] == []
+
+        again = await save(agent, "The gym opens at 9 am.", replaces=older, store="core")
+        assert (again["replaced"][0]["id"], again["conflicts"]) == (older, [])
+        over_core = await save(agent, "The gym is shut.", replaces=again["memory"]["id"])
+        assert (over_core["replaced"], len(over_core["conflicts"])) == ([], 1)
+        assert len((await agent("conflicts", dismiss=["all"]))["dismissed"]) == 1

@@ -21,7 +21,7 @@ def test_conflicts_come_first_then_core_then_hits_each_with_id_date_and_source(s
 
     pack = store.context("What does the project use for packages, and when are they published?")
 
-    places = [pack.text.index(part) for part in ("Open conflicts", "pnpm", "yarn", RULE, "Mondays")]
+    places = [pack.text.index(part) for part in ("Open conflicts", "yarn", "pnpm", RULE, "Mondays")]
     assert places == sorted(places)
     assert "[note-1, 2026-02-01, release-flow]" in pack.text
     assert pack.text.count("pnpm") == 1

@@ -2,6 +2,7 @@ import json
 
 from tests.conftest import REPOSITORY
 from uasek_vec.conflicts.judging.claims import claims_in
+from uasek_vec.conflicts.judging.reading import as_read
 from uasek_vec.conflicts.judging.rivals import with_kinds
 
 
@@ -24,10 +25,36 @@ def test_a_product_that_is_also_a_word_needs_its_capital():
     )
 
 
-def test_no_benchmark_text_is_in_the_training_data(shared_data):
-    def texts(*files):
-        rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
-        return {row[side] for row in rows for side in "ab"}
+def test_a_wrapped_line_is_not_a_sentence_but_a_short_one_is():
+    text = "Always pass `--frozen` so uv doesn't\nrewrite `uv.lock`.\nport 80\nhost alpha"
+    assert [claim.sentence for claim in claims_in(text)] == [
+        "Always pass `--frozen` so uv doesn't\nrewrite `uv.lock`.",
+        "port 80",
+        "host alpha",
+    ]
 
-    training = texts(*(REPOSITORY / "models" / "conflicts").glob("*.jsonl"))
-    assert not training & texts(shared_data / "conflicts" / "dev.jsonl")
+
+def test_what_differs_is_marked_only_in_texts_that_are_nearly_the_same():
+    assert as_read("App > Limits: **Retries**: `3`", "App > Limits: Retries:\n5") == (
+        "Limits: Retries: «3»",
+        "Limits: Retries: «5»",
+    )
+    assert as_read("Owls nest in barns.", "Tea is at four.") == (
+        "Owls nest in barns.",
+        "Tea is at four.",
+    )
+
+
+def test_no_benchmark_text_is_in_the_training_data(shared_data):
+    files = (REPOSITORY / "training" / "judge" / "data").glob("*/*")
+    training = "".join(file.read_text("utf-8") for file in files)
+    assert "# project:" in training
+    sets = ("conflicts/dev.jsonl", "updates/dev.jsonl", "months/*.memories.jsonl")
+    lines = (
+        line
+        for name in sets
+        for f in shared_data.glob(name)
+        for line in f.read_bytes().splitlines()
+    )
+    texts = {row.get(key, "") for row in map(json.loads, lines) for key in ("a", "b", "content")}
+    assert [text for text in texts if len(text.encode()) > 30 and text in training] == []

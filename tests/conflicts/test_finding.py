@@ -1,8 +1,10 @@
 import pytest
 
+from tests.conflicts.test_backlog import work_through
 from uasek_vec import MemoryStore
 from uasek_vec.config import Settings
 from uasek_vec.conflicts import inquiry
+from uasek_vec.conflicts.judging import weighing
 from uasek_vec.inference.manifest import manifest
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Embedder
@@ -47,6 +49,9 @@ def test_a_terse_update_is_flagged_on_save_and_in_search(store):
         ("客服热线的工作时间到晚上八点。", "客服热线晚上十点才下班。"),
         ("La sala Goya tiene 40 asientos.", "En la sala Goya hay 65 asientos."),
         ("The Vega cluster has 6 nodes.", "El clúster Vega tiene 10 nodos."),
+        ("Priya owns the billing module.", "Tomasz is taking over billing."),
+        ("compute_vat is in billing/tax.py.", "compute_vat is now in packages/levy/vat.py."),
+        ("Lint: `make check-style`", "Lint: `just lint`"),
     ],
 )
 def test_contradictions_are_flagged(store, older, newer):
@@ -63,6 +68,12 @@ def test_contradictions_are_flagged(store, older, newer):
         ("The test server has 4 GB of memory.", "The live server has 32 GB of memory."),
         ("Anika's desk is on floor 2.", "Bruno's desk is on floor 5."),
         ("The viewer opens PNG files.", "The viewer opens TIFF files."),
+        ("An invoice freezes its rate on the issue date.", "An issued invoice is immutable."),
+        (
+            "Always pass `--frozen` so uv doesn't\nrewrite `uv.lock` as a side effect.",
+            "Type check: `uv run --frozen pyright`",
+        ),
+        ("Ticket OPS-311 is assigned to Omar.", "Ticket OPS-317 is assigned to Ingrid."),
         ("On 3 March the import took 10 minutes.", "On 9 April the import took 25 minutes."),
     ],
 )
@@ -167,3 +178,36 @@ def test_without_the_judge_a_save_succeeds_and_says_so(root, tmp_path):
     assert any("memory models" in warning for warning in saved.warnings)
     with MemoryStore(root) as store:
         assert store.search("draft reports").conflicts
+
+
+def test_another_judge_judges_again_and_the_users_decisions_stay(store, monkeypatch):
+    ids = [store.save(f"The gym opens at {hour} am.").memory.id for hour in (7, 9)]
+    store.conflicts.resolve(both=ids)
+    with monkeypatch.context() as patch:
+        patch.setattr(weighing, "version", lambda: "one that errs")
+        patch.setattr(weighing, "confidence", lambda clash, *_: 1 - clash)
+        for text in (OLD, NEW, "Anika's desk is on floor 2.", "Bruno's desk is on floor 5."):
+            store.save(text)
+        (false,) = store.conflicts.list().conflicts
+        assert "Anika" in false.sentences[0]
+    listed = store.conflicts.list()
+    assert (listed.conflicts, listed.unchecked) == ([false], 6)
+    work_through(store)
+    assert [each.sentences for each in store.conflicts.list().conflicts] == [[OLD, NEW]]
+
+
+def test_a_machine_with_only_the_first_judge_uses_it_and_says_so(root, store, tmp_path):
+    """Today's judge stands in for the first one, in that one's folder."""
+    models, prepared = tmp_path / "models", Models(Settings.from_environment().models).folder
+    models.mkdir()
+    for spec in manifest().values():
+        (models / (spec.fallback or spec.folder(models).name)).symlink_to(spec.folder(prepared))
+    with MemoryStore(root, settings=Settings(models=str(models))) as offline:
+        offline.save(OLD)
+        saved = offline.save(NEW)
+        assert saved.conflicts
+        assert any("first release's judge" in warning for warning in saved.warnings)
+        (check,) = (each for each in offline.care.check().checks if each.name == "models")
+        assert check.ok and "first release's judge" in check.message
+        assert offline.conflicts.list().unchecked == 0
+    assert store.conflicts.list().unchecked == 2

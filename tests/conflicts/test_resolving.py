@@ -85,3 +85,34 @@ def test_in_a_terminal_it_asks(store, memory, clash):
     os.close(keyboard)
     os.close(terminal)
     assert store.get("old").replaced_by == "new"
+
+
+@pytest.mark.parametrize("copies", [8, 300])
+def test_copies_of_a_conflict_are_one_conflict(store, copies):
+    texts = ("The project uses pnpm", "The project uses yarn")
+    store.save_many({"id": f"{t[-4:]}{n}", "content": t} for t in texts for n in range(copies))
+    (conflict,) = store.conflicts.scan().conflicts
+    older, newer = (each.id for each in conflict.memories)
+    assert store.recall("does the project use pnpm?").ids == [newer, older]
+    assert len(store.search("pnpm", 50).conflicts) == 1
+
+    store.conflicts.resolve(both=["pnpm0", "yarn0"])
+    assert store.conflicts.list().conflicts == []
+    assert len(store.conflicts.resolve(keep=newer, over=older).archived) == copies
+    store.conflicts.undo(older, newer)
+    assert store.stats().archived == 0
+
+
+def test_conflicts_are_dismissed_in_bulk(root, store, memory, clash):
+    for hour in (7, 9):
+        store.save(f"The gym opens at {hour} am.", source="timetable")
+        store.save(f"Tokens expire after {hour} minutes.")
+    memory("dismiss", status=2)
+    with MemoryStore(root, role="sub") as sub, pytest.raises(RefusedError):
+        sub.conflicts.dismiss(all=True)
+    assert store.conflicts.dismiss(below=0.1).dismissed == []
+    assert memory.json("dismiss", "old") == {"dismissed": [["old", "new"]], "left": 2}
+    assert "Dismissed 2 conflicts; 0 still open" in memory("dismiss", "--all").stdout
+    assert store.conflicts.scan().conflicts == [] and store.stats().archived == 0
+    assert "Reopened 2" in memory("dismiss", "--undo").stdout
+    assert store.conflicts.dismiss(source="timetable").left == 1

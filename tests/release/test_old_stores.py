@@ -28,3 +28,15 @@ def test_a_store_of_each_release_opens_whole(root, store, expected):
     for query, wanted in QUERIES.items():
         assert store.search(query).hits[0].memory.id == wanted
     assert store.save("A later version can write to it too.").created
+
+
+def test_the_first_releases_verdicts_stand_until_they_are_judged_again(root, store):
+    database_of(root).parent.mkdir(parents=True)
+    shutil.copy(STORES / "0.1.0.sqlite3", database_of(root))
+    before, decisions = store.conflicts.list(), store.conflicts.decided()
+    assert before.conflicts and before.unchecked
+    after = store.conflicts.scan()
+    assert [each.memories for each in after.conflicts] == [
+        each.memories for each in before.conflicts
+    ]
+    assert (store.conflicts.list().unchecked, store.conflicts.decided()) == (0, decisions)

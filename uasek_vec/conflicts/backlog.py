@@ -1,4 +1,4 @@
-"""Judging the memories that no save has judged, such as those of an import.
+"""Judging the memories that no save has judged, such as those of an import or of another judge.
 
 An import leaves a job. The resident process works through it; where there is none, ordinary calls
 take a short step now and then.
@@ -9,13 +9,17 @@ from functools import partial
 from time import monotonic
 
 from uasek_vec.conflicts import inquiry
-from uasek_vec.conflicts.findings import ConflictList, undecided
+from uasek_vec.conflicts.findings import ConflictList, known, listed, undecided
 from uasek_vec.conflicts.inquiry import Inquiry
+from uasek_vec.conflicts.judging.judge import Judge
 from uasek_vec.engine.call import Call, our_errors
-from uasek_vec.errors import UasekError
+from uasek_vec.engine.project_items import follow_project_state
+from uasek_vec.errors import ModelError, UasekError
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage.connections import BusyError
-from uasek_vec.storage.filters import where
+from uasek_vec.storage.filters import ACTIVE, JUDGED
+from uasek_vec.storage.jobs import Job
+from uasek_vec.storage.meta import JUDGE
 from uasek_vec.storage.verdicts import Hashes, Verdict
 
 _STEP_SECONDS = 0.25
@@ -24,25 +28,40 @@ _REST_PER_SECOND_OF_WORK = 20
 _NOT_KEPT = "The store is busy or full, so judging will go on later."
 
 
+def open_conflicts(call: Call) -> ConflictList:
+    """The open conflicts and likely duplicates that are already known. It runs no judge."""
+    with suppress(ModelError):
+        follow_project_state(call)
+    _follow_judge(call)
+    return known(call)
+
+
 def scan(call: Call, *, progress: OnProgress = silent) -> ConflictList:
     """Check every active memory, then list. If it is interrupted, what was judged is kept."""
-    jobs, ids = call.jobs.all(), call.memories.column("id", where())
+    follow_project_state(call)
+    _follow_judge(call)
+    jobs, ids = call.jobs.all(), call.memories.column("id", (ACTIVE, JUDGED))
     found: dict[Hashes, Verdict] = {}  # A read-only store cannot keep them.
     all_kept = True
     for done, memory_id in enumerate(ids, start=1):
         if memory := call.memories.get(memory_id):
             asked = Inquiry(call, [memory])
             asked.pursue(inquiry.SCAN)
-            found |= {pair: v for pair, v in asked.verdicts.items() if v.finding != "compatible"}
+            for pair, verdict in asked.verdicts.items():
+                if verdict.finding != "compatible" or pair in found:
+                    found[pair] = verdict
             all_kept &= asked.is_kept
         progress("Checking for conflicts", done, len(ids))
     for job in jobs if all_kept else ():
         call.db.try_write(partial(call.jobs.advance, job, job.last))
-    return undecided(call, found)
+    result = listed(undecided(call, found))
+    result.warnings = call.take_notices()
+    return result
 
 
 def take_step(call: Call) -> bool:
     """Judge for a fraction of a second. Returns False if there was nothing to do."""
+    _follow_judge(call)
     if not (jobs := call.jobs.all()) or not call.db.is_writable:
         return False
     job, deadline = jobs[0], monotonic() + _STEP_SECONDS
@@ -75,3 +94,17 @@ def take_turn(call: Call) -> None:
             take_step(call)
     finally:
         engine.next_step_at = started + _REST_PER_SECOND_OF_WORK * (monotonic() - started)
+
+
+def _follow_judge(call: Call) -> None:
+    """Another judge's verdicts stand only until this one has been through the store."""
+    if (earlier := call.meta.get(JUDGE)) is None or (judge := Judge(call.models)).stands_by(
+        earlier
+    ):
+        return
+
+    def start_again() -> None:
+        call.jobs.add(Job(0, call.memories.last_seq()))
+        call.meta.set(JUDGE, judge.name)
+
+    call.db.try_write(start_again)

@@ -4,24 +4,31 @@ from uasek_vec import times
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, transact
 from uasek_vec.errors import InvalidInputError, NotFoundError
-from uasek_vec.memories.saving import remember
+from uasek_vec.memories.saving import remember, replace
 from uasek_vec.records import DEFAULT_IMPORTANCE, Label, Memory
 from uasek_vec.results import CandidateList, SaveResult
 
 
 def waiting(call: Call) -> CandidateList:
     """Oldest first."""
-    return CandidateList(candidates=call.candidates.starting_with())
+    candidates = call.candidates.starting_with()
+    replacing = {each.id: ids for each in candidates if (ids := call.candidates.replacing(each.id))}
+    return CandidateList(candidates=candidates, replacing=replacing)
 
 
 def accept(call: Call, id: Label) -> SaveResult:
-    """Save it, under its sub-agent's source, with the checks of any save."""
+    """Save it, under its sub-agent's source, with the checks of any save and what it replaces."""
     candidate = _find(call, id)
     prepare(call, [candidate])
 
     def change() -> SaveResult:
+        older_ids = [
+            each for each in call.candidates.replacing(candidate.id) if call.memories.get(each)
+        ]
         memory = reject(call, candidate.id).changed(last_accessed_at=times.now())
-        return remember(call, memory, importance_given=memory.importance != DEFAULT_IMPORTANCE)
+        result = remember(call, memory, importance_given=memory.importance != DEFAULT_IMPORTANCE)
+        replace(call, result, older_ids, by_agent=True)
+        return result
 
     return transact(call, change)
 

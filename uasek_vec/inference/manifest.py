@@ -32,6 +32,8 @@ class ModelSpec(BaseModel, frozen=True):
     """The first one to try."""
     adapter: str | None = None
     """A file in `models/` whose low-rank weights are added to the model's."""
+    fallback: str | None = None
+    """The folder of an earlier release's model, which is used while this one is missing."""
 
     def folder(self, models: Path) -> Path:
         recipe = f"{_COMPILER_VERSION} {self.name} {self.revision} {self.precision}"

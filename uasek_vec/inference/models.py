@@ -10,6 +10,13 @@ from uasek_vec.errors import ModelError
 from uasek_vec.inference.manifest import CARD_FILE, ModelSpec, embedder_spec, manifest
 from uasek_vec.inference.runtime import CompiledModel, Embedder, PairClassifier
 
+FIRST_JUDGE = ""
+"""The name of the first release's judge, whose verdicts have none."""
+FIRST_JUDGE_NOTICE = (
+    "Conflicts are checked by the first release's judge, which misses more updates. "
+    "`memory models` gets the current one, where there is a network."
+)
+
 _Model = TypeVar("_Model", bound=CompiledModel)
 
 _loaded: dict[Path, CompiledModel] = {}
@@ -42,10 +49,23 @@ class Models:
     def judge(self) -> PairClassifier:
         return self._load(manifest()["judge"], PairClassifier)
 
-    def _load(self, spec: ModelSpec, kind: type[_Model]) -> _Model:
+    def judge_name(self) -> str:
+        """It changes whenever the judge's weights do."""
+        spec = manifest()["judge"]
+        name = self._folder_of(spec).name
+        return FIRST_JUDGE if name == spec.fallback else name.rpartition("-")[2]
+
+    def _folder_of(self, spec: ModelSpec) -> Path:
         if spec not in self._folders:
             self._folders[spec] = spec.folder(self.folder)
         folder = self._folders[spec]
+        if spec.fallback and folder not in _loaded and not (folder / CARD_FILE).exists():
+            earlier = self.folder / spec.fallback
+            return earlier if (earlier / CARD_FILE).exists() else folder
+        return folder
+
+    def _load(self, spec: ModelSpec, kind: type[_Model]) -> _Model:
+        folder = self._folder_of(spec)
         if spec in (manifest()["judge"], manifest()["multilingual-reranker"]):
             _last_used[folder] = time.monotonic()
         # A lock for each, so that no search waits for the judge to load; and anew after a fork.

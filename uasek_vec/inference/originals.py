@@ -41,7 +41,7 @@ class OriginalEmbedder(torch.nn.Module):  # type: ignore[misc]
 
     def drop_unread_tokens(self) -> None:
         if any(getattr(module, "pooling_mode", None) == "cls" for module in self.model):
-            _keep_first_token_only(self.model[0].auto_model)
+            keep_first_token_only(self.model[0].auto_model)
 
     def answers(self, pairs: Pairs) -> Floats:
         """The vectors of the queries, then of the passages."""
@@ -93,7 +93,7 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
         return self.model.model(input_ids=tokens, token_type_ids=segments).logits
 
     def drop_unread_tokens(self) -> None:
-        _keep_first_token_only(self.model.model.base_model)
+        keep_first_token_only(self.model.model.base_model)
 
     def answers(self, pairs: Pairs) -> Floats:
         logits = self.model.predict(
@@ -118,9 +118,9 @@ def _merge_adapter(model: Any, path: Path) -> None:
             model.get_submodule(layer).weight += torch.from_numpy(up @ down)
 
 
-def _keep_first_token_only(transformer: Any) -> None:
+def keep_first_token_only(transformer: Any) -> None:
     """Where only the first token is read, the last layer need not finish the others."""
-    if transformer.config.model_type in ("bert", "roberta", "xlm-roberta"):
+    if transformer.config.model_type in ("bert", "roberta", "xlm-roberta", "deberta-v2"):
         transformer.encoder.layer[-1].attention.output.register_forward_pre_hook(
             lambda _, states: tuple(each[:, :1] for each in states)
         )

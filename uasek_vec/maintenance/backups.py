@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from uasek_vec.config import absolute
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.project_items import drop_project_items
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.maintenance.purging import leave_out_purged
-from uasek_vec.memories.project_items import drop_project_items
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage import connections
 from uasek_vec.storage.database import Scratch

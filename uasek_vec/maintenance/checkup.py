@@ -14,6 +14,7 @@ from uasek_vec.engine.call import Call
 from uasek_vec.engine.operations import Caller
 from uasek_vec.errors import ModelError, StorageError, UasekError
 from uasek_vec.files import PRIVATE_FILE, explained
+from uasek_vec.inference.models import FIRST_JUDGE, FIRST_JUDGE_NOTICE
 from uasek_vec.inference.prepare import model_status, needed_models
 from uasek_vec.maintenance import compaction
 from uasek_vec.maintenance.recovery import recover
@@ -123,14 +124,17 @@ def _is_private(call: Call) -> bool:
 def _models(call: Call) -> str:
     models = call.models
     needed = needed_models(call.engine.settings.embedder).items()
-    if missing := [job for job, spec in needed if not model_status(job, spec, models.folder).ready]:
+    missing = [job for job, spec in needed if not model_status(job, spec, models.folder).ready]
+    has_first_judge = missing == ["judge"] and models.judge_name() == FIRST_JUDGE
+    if missing and not has_first_judge:
         raise ModelError(
             f"Not in {models.folder}: {', '.join(missing)}. Run `memory models` to download them."
         )
     models.embedder.embed_query(_PROBE)
     for classifier in (models.reranker, models.multilingual_reranker, models.judge):
         classifier.logits([(_PROBE, _PROBE)])
-    return f"Each one loads and runs, from {models.folder}."
+    advice = f" {FIRST_JUDGE_NOTICE}" if has_first_judge else ""
+    return f"Each one loads and runs, from {models.folder}.{advice}"
 
 
 def _index(call: Call, progress: OnProgress) -> str:

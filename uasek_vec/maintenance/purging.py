@@ -19,7 +19,7 @@ from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Label, Memory, content_hash
 from uasek_vec.storage.chroma import INDEX_FOLDER
 from uasek_vec.storage.connections import BACKUPS_FOLDER, backups, explaining_errors
-from uasek_vec.storage.meta import PURGED
+from uasek_vec.storage.meta import ERASED, PURGED
 from uasek_vec.storage.rewriting import (
     LONGEST_TRACE,
     SHORTEST_TRACE,
@@ -91,6 +91,8 @@ def leave_out_purged(call: Call, copy: Tables) -> list[str]:
     left_out = {version.id for version in erase(copy, ids)}
     for memory_id, moment in purged.items():
         copy.meta.set(PURGED + memory_id, moment)
+    for trace in call.meta.family(ERASED):
+        copy.meta.set(ERASED + trace, "")
     return [f"Purged memories were left out: {len(left_out):,}."] if left_out else []
 
 

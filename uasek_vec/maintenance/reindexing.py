@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from uasek_vec.config import model_name
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.project_items import drop_project_items
 from uasek_vec.engine.writing import is_prepared, prepare, put_passages
 from uasek_vec.inference import prepare as models
 from uasek_vec.inference.manifest import embedder_spec
-from uasek_vec.memories.project_items import drop_project_items
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Label, Memory
 from uasek_vec.results import ReindexResult

@@ -3,6 +3,7 @@
 Records are checked and embedded into the call's spool, and copied over in one transaction.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,11 +13,15 @@ from uasek_vec import times
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import InvalidInputError, RefusedError
+from uasek_vec.memories.citations import note_present, present_in
 from uasek_vec.progress import OnProgress, silent
-from uasek_vec.records import content_hash, new_memory
+from uasek_vec.records import Memory, content_hash, new_memory
 from uasek_vec.results import BulkResult
 from uasek_vec.storage.filters import Condition, Filter
 from uasek_vec.storage.jobs import Job
+from uasek_vec.storage.meta import ERASED
+from uasek_vec.storage.origins import Sighting
+from uasek_vec.storage.rewriting import trace_of
 from uasek_vec.storage.spool import Incoming
 from uasek_vec.text.redaction import looks_secret
 
@@ -25,11 +30,15 @@ _SECRETS_NAMED = 10
 
 
 class Located(dict[str, Any]):
-    """A memory's fields, with where they were read, for error messages."""
+    """A memory's fields, with where they were read."""
 
     def __init__(self, where: str, fields: Mapping[str, Any]) -> None:
         super().__init__(fields)
         self.where = where
+        """For error messages."""
+        self.sighting: Sighting | None = None
+        self.is_replayed = False
+        """Of a transcript, which must not bring back what was purged."""
 
 
 def save_many(
@@ -44,7 +53,10 @@ def save_many(
     They are checked for conflicts afterwards, in the background.
     """
     result = _spool_the_new(call, records, progress)
-    if dry_run or not result.added:
+    if dry_run or not (result.added or result.already_there):
+        return result
+    if not result.added:
+        call.db.try_write(lambda: _note_origins(call))
         return result
     prepare(call, (record.memory for record in call.spool.records()), progress, result.added)
     with call.db.write():
@@ -59,6 +71,7 @@ def save_many(
             if done % _REPORT_EVERY == 0:
                 progress("Storing", done, result.added)
         call.jobs.add(Job(last_before, call.memories.last_seq()))
+        _note_origins(call)
     result.warnings += call.update_index(progress)
     return result
 
@@ -66,57 +79,110 @@ def save_many(
 def _spool_the_new(
     call: Call, records: Iterable[Mapping[str, Any]], progress: OnProgress
 ) -> BulkResult:
-    result, secrets = BulkResult(), list[str]()
-    for number, fields in enumerate(records, start=1):
-        place = fields.where if isinstance(fields, Located) else f"Record {number}"
-        record = _checked(fields, place)
-        memory, earlier = record.memory, call.spool.record_like(record)
-        if earlier and earlier.memory.content != memory.content:
-            raise InvalidInputError(
-                f"{place}: the id {memory.id!r} has other text at {earlier.place}. "
-                "Give each its own id. Nothing was saved."
-            )
+    result, secrets, purged = BulkResult(), list[str](), 0
+    seen, unseen = Counter[str](), Counter[str]()
+    for number, given in enumerate(records, start=1):
+        fields = given if isinstance(given, Located) else _located(given, f"Record {number}")
+        record, earlier = checked(call, fields, fields.where)
+        memory, sighting = record.memory, fields.sighting or Sighting("")
+        if sighting.file or sighting.part is not None:
+            call.spool.add_sighting(record, sighting)
         if earlier or _is_stored(call, record):
             result.already_there += 1
+            seen[sighting.file] += not earlier
+        elif fields.is_replayed and was_erased(
+            call, memory.content, memory.content[sighting.heading_length :]
+        ):
+            purged += 1
         else:
             call.spool.add_record(record)
             result.added += 1
+            unseen[sighting.file] += 1
             if len(secrets) < _SECRETS_NAMED and looks_secret(memory.content):
-                secrets.append(memory.id if record.has_id else place)
+                secrets.append(memory.id if record.has_id else record.place)
         if number % _REPORT_EVERY == 0:
             progress("Reading", number, None)
-    if secrets:
-        result.warnings.append(
-            f"Text that looks like a secret is in: {', '.join(secrets)}. "
-            "`memory purge` erases a memory for good."
-        )
+    result.warnings += [*secrets_warning(secrets), *purged_warning(purged)]
+    result.warnings += _changed_warning(call, seen, unseen)
     return result
 
 
-def _checked(fields: Mapping[str, Any], place: str) -> Incoming:
-    if not isinstance(fields, Mapping):
-        raise InvalidInputError(f"{place}: expected a dict of a memory's fields.")
+def checked(call: Call, fields: Mapping[str, Any], place: str) -> tuple[Incoming, Incoming | None]:
+    """The record, and any earlier one in the spool that it repeats."""
     try:
         memory = new_memory(fields)
     except InvalidInputError as error:
         raise InvalidInputError(f"{place}: {error} Nothing was saved.") from None
     is_event = memory.store == "episodic" and fields.get("created_at") is not None
     event_time = times.to_microseconds(memory.created_at) if is_event else None
-    return Incoming(memory, fields.get("id") is not None, event_time, place)
+    record = Incoming(memory, fields.get("id") is not None, event_time, place)
+    earlier = call.spool.record_like(record)
+    if earlier and earlier.memory.content != memory.content:
+        raise InvalidInputError(
+            f"{place}: the id {memory.id!r} has other text at {earlier.place}. "
+            "Give each its own id. Nothing was saved."
+        )
+    return record, earlier
+
+
+def stored_as(call: Call, record: Incoming, among: Filter = ()) -> Memory | None:
+    """Archived memories count, so that importing again does not bring them back."""
+    if record.has_id:
+        return call.memories.get(record.memory.id)
+    same_text = (*among, Condition("content_hash", "=", content_hash(record.memory.content)))
+    # Not a condition, or SQLite would go through every memory of that date.
+    moments = call.memories.column("created_at", same_text)
+    ids = call.memories.column("id", same_text) if moments else []
+    same = [each for each, at in zip(ids, moments, strict=False) if record.event_time in (None, at)]
+    return call.memories.get(same[-1]) if same else None
+
+
+def was_erased(call: Call, *texts: str) -> bool:
+    return any(call.meta.get(ERASED + trace_of(text)) is not None for text in texts)
+
+
+def secrets_warning(places: list[str]) -> list[str]:
+    named = ", ".join(places[:_SECRETS_NAMED])
+    advice = "`memory purge` erases a memory for good."
+    return [f"Text that looks like a secret is in: {named}. {advice}"] if places else []
+
+
+def purged_warning(count: int) -> list[str]:
+    return [f"Purged memories were left out: {count:,}."] if count else []
+
+
+def _changed_warning(call: Call, seen: Counter[str], unseen: Counter[str]) -> list[str]:
+    """By file, how many of its lines the store has, and how many it has not."""
+    changed = [
+        file
+        for file in filter(None, {**seen, **unseen})
+        if call.origins.active_in(file) > seen[file]
+        or (unseen[file] and call.origins.active_in(file))
+        or (unseen[file] and seen[file] > unseen[file])
+    ]
+    advice = "An import only adds. `memory import --sync` edits and archives memories to match."
+    return [f"Changed since it was imported: {', '.join(changed[:5])}. {advice}"] if changed else []
+
+
+def _located(fields: object, place: str) -> Located:
+    if not isinstance(fields, Mapping):
+        raise InvalidInputError(f"{place}: expected a dict of a memory's fields.")
+    return Located(place, fields)
+
+
+def _note_origins(call: Call) -> None:
+    now = times.to_microseconds(times.now())
+    for record, sighting in call.spool.sightings():
+        if memory := stored_as(call, record):
+            call.origins.put(sighting.origin_of(memory, now))
+            note_present(call, present_in([memory.content], call.root))
 
 
 def _is_stored(call: Call, record: Incoming, among: Filter = ()) -> bool:
-    """Archived memories count, so that importing again does not bring them back."""
-    memory = record.memory
-    if not record.has_id:
-        same_text = (*among, Condition("content_hash", "=", content_hash(memory.content)))
-        # Not a condition, or SQLite would go through every memory of that date.
-        moments = call.memories.column("created_at", same_text)
-        return bool(moments) if record.event_time is None else record.event_time in moments
-    stored = call.memories.get(memory.id)
-    if stored and stored.content != memory.content:
+    stored = stored_as(call, record, among)
+    if stored and stored.content != record.memory.content:
         raise RefusedError(
-            f"{record.place}: the id {memory.id!r} is already here with other text, so nothing was "
-            "saved. To keep both, import with --id-prefix."
+            f"{record.place}: the id {stored.id!r} is already here with other text, so nothing was "
+            "saved. To keep both, import with --id-prefix; to follow the file, with --sync."
         )
     return stored is not None

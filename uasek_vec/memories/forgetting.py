@@ -1,5 +1,7 @@
 """Archiving a memory, and bringing it back. A query must leave no doubt about what is meant."""
 
+import re
+
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import archive, unarchive
 from uasek_vec.errors import InvalidInputError
@@ -11,6 +13,11 @@ from uasek_vec.storage.filters import where
 _CONSIDERED = 5
 _SURE_RELEVANCE = 0.6
 _CLEAR_LEAD = 0.25
+_WORD = re.compile(r"[0-9]+|[a-zà-ÿ]+")
+# A number, a capitalised word after the first, or a word that is joined to another as in code.
+_NAME = re.compile(
+    r"[0-9]+|(?<=\s)[A-ZÀ-Þ][a-zà-ÿ]+\b|[A-Z]{2,}\b|[A-Za-z]+(?=[_/.]\w)|(?<=\w[_/.])[A-Za-z]+"
+)
 
 
 def forget(
@@ -56,9 +63,16 @@ def _meant_by(call: Call, query: str) -> tuple[Memory | None, list[Memory]]:
         return quoted[0], []
     if hits and not hits[0].weak and hits[0].relevance >= _SURE_RELEVANCE:
         best, *others = hits
-        if all(hit.weak and best.relevance - hit.relevance >= _CLEAR_LEAD for hit in others):
+        leads = all(hit.weak and best.relevance - hit.relevance >= _CLEAR_LEAD for hit in others)
+        if leads and _has_each_name(best.memory, query):
             return best.memory, []
     return None, [hit.memory for hit in hits]
+
+
+def _has_each_name(memory: Memory, query: str) -> bool:
+    """OPS-317 reads almost as OPS-311 does, and is another ticket; and Omar is not Omer."""
+    words = set(_WORD.findall(" ".join([memory.title, memory.content, *memory.tags]).casefold()))
+    return all(name.casefold() in words for name in _NAME.findall(query))
 
 
 def _plain(text: str) -> str:

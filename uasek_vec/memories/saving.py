@@ -1,40 +1,62 @@
 """Saving or editing a memory: never twice, never over another, and with word of any clash."""
 
+from collections.abc import Sequence
 from typing import Any, Unpack
 
+from uasek_vec import times
 from uasek_vec.conflicts import backlog
-from uasek_vec.conflicts.findings import check_saved
+from uasek_vec.conflicts.findings import declare_conflict
 from uasek_vec.engine.call import Call, our_errors
-from uasek_vec.engine.writing import prepare, put, revise, transact
+from uasek_vec.engine.writing import archive, prepare, put, revise, transact
 from uasek_vec.errors import InvalidInputError, UasekError
+from uasek_vec.memories.citations import note_present, present_in
+from uasek_vec.memories.surroundings import check_saved
 from uasek_vec.records import (
     CORE_IMPORTANCE,
     TITLE_WORDS,
+    Ids,
     Label,
     Labels,
     Memory,
     content_hash,
     count_words,
     derive_title,
+    listed_ids,
     new_memory,
 )
 from uasek_vec.results import SaveResult
 from uasek_vec.storage.snapshot import EPISODE_GAP_SECONDS
 from uasek_vec.text.redaction import looks_secret
 
+_USERS_OWN = ("core", "vault")
 
-def save(call: Call, content: str, **labels: Unpack[Labels]) -> SaveResult:
+
+def save(
+    call: Call,
+    content: str,
+    *,
+    replaces: Ids = None,
+    by_agent: bool = False,
+    **labels: Unpack[Labels],
+) -> SaveResult:
     """Remember `content`. It is durable when this returns, and overwrites nothing.
 
-    What a sub-agent saves becomes a candidate.
+    What it `replaces` is archived in the same step. If it is saved `by_agent`, a core or vault
+    memory is not: that becomes a conflict for the user. What a sub-agent saves becomes a candidate.
     """
     memory = new_memory({"content": content, **labels})
+    older = [call.memories.find_to_change(each).id for each in listed_ids(replaces)]
     if call.role == "sub":
-        return _propose(call, memory)
+        return _propose(call, memory, older)
     if not _already_remembered(call, memory):
         prepare(call, [memory])
-    importance_given = labels.get("importance") is not None
-    return transact(call, lambda: remember(call, memory, importance_given=importance_given))
+
+    def change() -> SaveResult:
+        result = remember(call, memory, importance_given=labels.get("importance") is not None)
+        replace(call, result, older, by_agent=by_agent)
+        return result
+
+    return transact(call, change)
 
 
 def edit(
@@ -52,6 +74,7 @@ def edit(
         follows = is_derived and content is not None if title is None else not title.strip()
         wanted = given | {"title": derive_title(content or before.content)} if follows else given
         after = revise(call, before.id, **wanted)
+        note_present(call, present_in([after.content], call.root))
         changes = [name for name in fields if getattr(after, name) != getattr(before, name)]
         return SaveResult(memory=after, created=False, changes=changes)
 
@@ -60,12 +83,32 @@ def edit(
 
 def remember(call: Call, memory: Memory, *, importance_given: bool) -> SaveResult:
     """Inside `transact`: store `memory`; or, if its content is already there, strengthen that."""
+    note_present(call, present_in([memory.content], call.root))
     if existing := _already_remembered(call, memory):
         changes = _strengthening(existing, memory, importance_given)
         memory = revise(call, existing.id, **changes)
+        call.memories.set_stated(memory.id, times.to_microseconds(times.now()))
         return SaveResult(memory=memory, created=False, changes=list(changes))
     put(call, memory)
     return SaveResult(memory=memory, created=True)
+
+
+def replace(call: Call, result: SaveResult, older_ids: Sequence[str], *, by_agent: bool) -> None:
+    """Inside `transact`: archive these in favour of the memory that was just saved."""
+    memory = result.memory
+    for older in map(call.memories.find_to_change, dict.fromkeys(older_ids)):
+        if older.id == memory.id:
+            result.warnings.append(f"{older.id} has this very text, so it was kept.")
+        elif not older.is_active:
+            heir = call.memories.heir_of(older)
+            if heir is None or heir.id != memory.id:
+                instead = f" {heir.id} has replaced it, and is still active." if heir else ""
+                result.warnings.append(f"{older.id} was archived already.{instead}")
+        elif by_agent and older.store in _USERS_OWN:
+            declare_conflict(call, older, memory, f"An agent would replace a {older.store} memory.")
+            result.warnings.append(f"{older.id} is a {older.store} memory, so the user decides.")
+        else:
+            result.replaced.append(archive(call, older.id, f"Replaced by {memory.id}.", memory.id))
 
 
 def add_findings(call: Call, result: SaveResult) -> None:
@@ -82,7 +125,7 @@ def add_findings(call: Call, result: SaveResult) -> None:
     backlog.take_turn(call)
 
 
-def _propose(call: Call, memory: Memory) -> SaveResult:
+def _propose(call: Call, memory: Memory, older_ids: list[str]) -> SaveResult:
     """Keep `memory` as a candidate, unless the same one is already waiting."""
     chosen = {"content", *Labels.__annotations__}
     with call.db.write():
@@ -92,6 +135,8 @@ def _propose(call: Call, memory: Memory) -> SaveResult:
         )
         memory = next((m for m in alike if m.model_dump(include=chosen) == proposal), memory)
         call.candidates.add(memory)
+        replacing = dict.fromkeys([*call.candidates.replacing(memory.id), *older_ids])
+        call.candidates.set_replacing(memory.id, list(replacing))
     return SaveResult(memory=memory, created=False, candidate=True)
 
 
@@ -127,6 +172,6 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         changes["importance"] = new.importance
     if {tag.casefold() for tag in new.tags} - {tag.casefold() for tag in old.tags}:
         changes["tags"] = [*old.tags, *new.tags]
-    if new.store in ("core", "vault") and new.store != old.store:
+    if new.store in _USERS_OWN and new.store != old.store:
         changes["store"] = new.store
     return changes

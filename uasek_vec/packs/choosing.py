@@ -5,15 +5,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from uasek_vec.conflicts.findings import check_hits, known, known_about
+from uasek_vec.conflicts import backlog
+from uasek_vec.conflicts.findings import listed
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import ModelError
 from uasek_vec.governance.long_tasks import unfinished
-from uasek_vec.memories.searching import count_as_used, find_hits, reply_with
+from uasek_vec.memories.currency import Updates, mark
+from uasek_vec.memories.searching import count_as_used, find_hits, notices_on, with_what_is_current
 from uasek_vec.memories.unmerged import waiting_notice
 from uasek_vec.packs.packing import ContextPack, Material, Packer, ids_of
 from uasek_vec.records import Memory, Query
-from uasek_vec.results import Conflict, Hit, SearchResult
+from uasek_vec.results import Conflict, Hit
+from uasek_vec.search.retrieval import unranked
 from uasek_vec.storage.filters import where
 from uasek_vec.text.passages import sentence_spans
 
@@ -32,13 +35,15 @@ _PROMPT_CHARACTERS = 600
 def context(
     call: Call, query: Query, tokens: TokenBudget = 2_000, *, touch: bool = True
 ) -> ContextPack:
-    """Text for a prompt, within `tokens`: open conflicts, core memories, then the best hits."""
+    """Text for a prompt, within `tokens`: conflicts that bear on it, core memories, then hits."""
     limit = min(max(tokens // _TOKENS_A_HIT, _FEWEST_HITS), _MOST_HITS)
-    found = find_hits(call, query, limit, where(), fast=False)
+    found = find_hits(call, query, limit, where(), fast=False, follow=True)
     hits = [hit for rank, hit in enumerate(found) if not hit.weak or rank < _WEAK_HITS_AMONG_FIRST]
-    reply = reply_with(call, hits, judge=True)
+    reply = with_what_is_current(call, hits, where(), limit, judge=True)
+    hits = [hit for hit in reply.hits if not (hit.weak and hit.outdated_by)]
     pack = Packer(_gather(call, _core(call, hits), hits, reply.conflicts), tokens).pack()
-    pack.notices = reply.notices
+    pack.notices = notices_on(call, hits)
+    backlog.take_turn(call)
     if touch:
         count_as_used(call, [hit for hit in hits if hit.memory.id in pack.ids])
     return pack
@@ -53,7 +58,7 @@ def _for_prompt(call: Call, prompt: str) -> ContextPack:
     found = (
         hit
         for query in _queries_in(prompt)
-        for hit in find_hits(call, query, _PROMPT_HITS, where(), fast=True)
+        for hit in find_hits(call, query, _PROMPT_HITS, where(), fast=True, follow=True)
         if not hit.weak
     )
     best: dict[str, Hit] = {}
@@ -61,15 +66,13 @@ def _for_prompt(call: Call, prompt: str) -> ContextPack:
         best.setdefault(hit.memory.id, hit)
     if not (hits := list(best.values())[:_PROMPT_HITS]):
         return ContextPack(text="")
-    check_hits(call, result := SearchResult(hits=hits), judge=False)
-    twins = known_about(call, [hit.memory for hit in hits]).duplicates
-    material = Material(conflicts=result.conflicts, hits=hits, duplicates=twins)
-    return Packer(material, _PROMPT_TOKENS).pack()
+    reply = with_what_is_current(call, hits, where(), _PROMPT_HITS, judge=False)
+    return Packer(_gather(call, [], reply.hits, reply.conflicts), _PROMPT_TOKENS).pack()
 
 
 def _at_session_start(call: Call) -> ContextPack:
     core, tasks = _core(call, []), unfinished(call).tasks
-    material = _gather(call, core, [], [])._replace(tasks=tasks, other_conflicts=())
+    material = _gather(call, core, [], [])._replace(tasks=tasks)
     pack = Packer(material, _SESSION_TOKENS).pack() if core or tasks else ContextPack(text="")
     try:
         if call.db.on_disk:
@@ -97,14 +100,19 @@ def _core(call: Call, hits: Sequence[Hit]) -> list[Memory]:
 
 
 def _gather(call: Call, core: list[Memory], hits: list[Hit], of_hits: list[Conflict]) -> Material:
-    """With the conflicts and duplicates that are already known."""
-    pairs, core_ids = known(call), {memory.id for memory in core}
-    taken = set(map(ids_of, of_hits))
-    rest = [conflict for conflict in pairs.conflicts if ids_of(conflict) not in taken]
+    """With the conflicts that bear on the task: those of core memories, and of hits not weak."""
+    by_id = {hit.memory.id: hit for hit in hits}
+    updates = Updates(call, [*core, *(hit.memory for hit in hits)])
+    strong = {hit.memory.content for hit in hits if not hit.weak}
+    bearing = [each for each in of_hits if any(side.content in strong for side in each.memories)]
+    conflicts = {ids_of(each): each for each in [*bearing, *listed(updates.among(core)).conflicts]}
+    sides = (side for conflict in conflicts.values() for side in conflict.memories)
+    others = {each.id: unranked(each) for each in [*core, *sides] if each.id not in by_id}
+    mark(call, list(others.values()), updates)
     return Material(
-        conflicts=of_hits + [conflict for conflict in rest if ids_of(conflict) & core_ids],
-        other_conflicts=[conflict for conflict in rest if not ids_of(conflict) & core_ids],
+        conflicts=list(conflicts.values()),
         core=core,
         hits=hits,
-        duplicates=pairs.duplicates,
+        duplicates=listed(updates.among([*core, *(hit.memory for hit in hits)])).duplicates,
+        marked=by_id | others,
     )

@@ -1,22 +1,20 @@
 """Filling a context pack: what matters most goes in first, and what is left out is counted."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from uasek_vec.governance.long_tasks import TaskSummary
 from uasek_vec.packs.repeats import Wording
-from uasek_vec.packs.text import PackText, Section, conflict_entry, memory_entry, task_entry
+from uasek_vec.packs.text import PackText, Section, in_a_line, memory_entry, task_entry
 from uasek_vec.records import Memory
 from uasek_vec.results import Conflict, Duplicate, Hit
-from uasek_vec.text.passages import PASSAGE_BYTES, passage_spans
 from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens, fits_in
 
 # The most of the budget that each may take, so that none crowds out the rest.
 _FURTHER_CONFLICTS_SHARE = 1 / 3  # After the first, which may take any.
-_OTHER_CONFLICTS_SHARE = 1 / 4
 _TASKS_SHARE = 1 / 3
 _ONE_CORE_SHARE = 1 / 2
 _ONE_HIT_SHARE = 1 / 4
@@ -24,6 +22,7 @@ _ONE_HIT_SHARE = 1 / 4
 _SHORTEST_EXCERPT_TOKENS = 10
 _LONGEST_COMPARED = 4_000
 _MOST_COMPARED = 300
+_LONGEST_NOTE = 640
 
 
 class ContextPack(BaseModel):
@@ -40,9 +39,9 @@ class ContextPack(BaseModel):
 class Material(NamedTuple):
     """What a pack may hold, each list best first."""
 
+    marked: Mapping[str, Hit]
+    """By id, of every memory in it: its passage, and what may no longer hold of it."""
     conflicts: Sequence[Conflict] = ()
-    other_conflicts: Sequence[Conflict] = ()
-    """Open, but about neither a hit nor a core memory."""
     tasks: Sequence[TaskSummary] = ()
     core: Sequence[Memory] = ()
     hits: Sequence[Hit] = ()
@@ -71,8 +70,7 @@ class Packer:
         self._repeated: set[str] = set()
         self._wordings = deque[Wording](maxlen=_MOST_COMPARED)
         self._left_out = Counter[str]()
-        conflicts = len(material.conflicts) + len(material.other_conflicts)
-        totals = Counter(conflicts=conflicts, tasks=len(material.tasks))
+        totals = Counter(conflicts=len(material.conflicts), tasks=len(material.tasks))
         totals.update(item.kind for item in self._core + self._hits)
         self._text = PackText(tokens, totals)
 
@@ -84,7 +82,6 @@ class Packer:
             self._left_out["tasks"] += not self._text.add("tasks", task_entry(task), leaving)
         for item in self._core:
             self._add_memory(item)
-        self._add_conflicts(self._material.other_conflicts, self._all_but(_OTHER_CONFLICTS_SHARE))
         for item in self._hits:
             self._add_memory(item)
         self._complete_excerpts()
@@ -103,18 +100,53 @@ class Packer:
             if all(any(map(side.repeats, self._wordings)) for side in sides):
                 self._left_out["repeats"] += 1
                 self._repeated.update(set(ids) - self._shown.keys())
-            elif self._text.add("conflicts", conflict_entry(conflict), leaving):
-                self._shown.update(zip(ids, conflict.sentences, strict=True))
+            elif any(self._add_sides(conflict, texts, leaving) for texts in self._forms(conflict)):
                 self._wordings += sides
             else:
                 self._left_out["conflicts"] += 1
+
+    def _forms(self, conflict: Conflict) -> Iterator[tuple[str, str]]:
+        """What to show of the newer and of the older, longest first."""
+        (older, newer), (old, new) = conflict.memories, conflict.sentences
+        line = in_a_line(older.content, old)
+        is_wanted_whole = newer.id not in self._shown and not self._is_outdated(newer)
+        if is_wanted_whole and fits_in(newer.content, int(_ONE_CORE_SHARE * self._tokens)):
+            yield newer.content, line
+        yield new, line
+        yield new, in_a_line(old, old)
+
+    def _add_sides(self, conflict: Conflict, texts: tuple[str, str], leaving: int) -> bool:
+        sides = list(zip(reversed(conflict.memories), texts, strict=True))
+        entries = (memory_entry(self._material.marked[side.id], text) for side, text in sides)
+        if is_added := self._text.add("conflicts", "\nversus ".join(entries), leaving):
+            for side, text in sides:
+                self._shown.setdefault(side.id, text)
+        return is_added
+
+    def _is_outdated(self, memory: Memory) -> bool:
+        return self._material.marked[memory.id].outdated_by is not None
+
+    def _is_withheld(self, item: _Item) -> bool:
+        """An outdated note has its line beside the newer. Only the user's own rules, and other
+        passages of a long text, are worth more; and none is offered without the newer."""
+        memory, newer_id = item.memory, self._material.marked[item.memory.id].outdated_by
+        if newer_id is None:
+            return False
+        if newer_id not in self._shown:
+            return True
+        is_long = len(memory.content) > _LONGEST_NOTE
+        is_other_passage = is_long and self._shown.get(memory.id, "") not in item.passage
+        return not (memory.store in ("core", "vault") or is_other_passage)
 
     def _add_memory(self, item: _Item) -> None:
         memory = item.memory
         if memory.id in self._repeated and memory.content == item.passage:
             return  # Counted with its conflict.
+        if self._is_withheld(item):
+            self._left_out[item.kind] += memory.id not in self._shown
+            return
         for text in self._versions(item):
-            if text.strip() == self._shown.get(memory.id, "").strip():
+            if text.split() == self._shown.get(memory.id, "").split():
                 return  # As one side of a conflict.
             if not fits_in(text, self._text.room):
                 continue
@@ -138,7 +170,9 @@ class Packer:
                 self._text.swap(section, *entries)
 
     def _entry(self, memory: Memory, text: str) -> str:
-        return memory_entry(memory, text, disputed=memory.id in self._disputed)
+        return memory_entry(
+            self._material.marked[memory.id], text, disputed=memory.id in self._disputed
+        )
 
     def _versions(self, item: _Item) -> Iterator[str]:
         """Longest first. Only the best hit is worth cutting in the middle of a passage."""
@@ -165,11 +199,9 @@ def ids_of(pair: Conflict | Duplicate) -> frozenset[str]:
 
 def _items(material: Material) -> tuple[list[_Item], list[_Item]]:
     """The core memories, and the other hits."""
-    hits, core = {hit.memory.id: hit for hit in material.hits}, []
-    for memory in material.core:
-        hit = hits.pop(memory.id, None)
-        core.append(_Item("core", memory, hit.passage if hit else _first_passage(memory)))
-    others = _varied(hits.values())
+    core = [_Item("core", each, material.marked[each.id].passage) for each in material.core]
+    core_ids = {each.id for each in material.core}
+    others = _varied(hit for hit in material.hits if hit.memory.id not in core_ids)
     return core, [_Item("weak" if hit.weak else "hits", hit.memory, hit.passage) for hit in others]
 
 
@@ -184,8 +216,3 @@ def _varied(hits: Iterable[Hit]) -> list[Hit]:
         return hit.weak, is_familiar
 
     return sorted(hits, key=place)
-
-
-def _first_passage(memory: Memory) -> str:
-    start = memory.content.lstrip()[: 2 * PASSAGE_BYTES]
-    return start[slice(*passage_spans(start)[0])]

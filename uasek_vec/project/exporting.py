@@ -98,7 +98,8 @@ def _publish(
         _refuse_to_overwrite(call, root / CONTEXT_FILE, local)
         _refuse_to_overwrite(call, root / COMPANION_FILE, local)
         decisions = shared_decisions(call, local)
-        conflicts = [[memory.id for memory in each.memories] for each in known(call).conflicts]
+        sides = ([memory.id for memory in each.memories] for each in known(call).conflicts)
+        conflicts = [ids for ids in sides if local.keys() >= set(ids)]
     facts, in_state = redact_json(state.facts())
     shared = {memory.id: redacted(memory) for memory in local.values()}
     memories = [memory for memory, _ in shared.values()]

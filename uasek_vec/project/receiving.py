@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from uasek_vec.conflicts.findings import declare_conflict
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.project_items import drop_project_items
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import RefusedError
-from uasek_vec.memories.project_items import drop_project_items
 from uasek_vec.memories.unmerged import aliases
 from uasek_vec.progress import OnProgress
 from uasek_vec.project import lineage
@@ -17,7 +17,7 @@ from uasek_vec.project.lineage import SharedMemory, mark
 from uasek_vec.project.merging import merge
 from uasek_vec.records import content_hash
 from uasek_vec.storage.jobs import Job
-from uasek_vec.storage.meta import LINEAGE, REPLACED
+from uasek_vec.storage.meta import LINEAGE, REPLACED, SYNCED
 from uasek_vec.storage.rewriting import was_purged
 
 
@@ -150,3 +150,4 @@ def _clear_store(call: Call) -> None:
     call.memories.delete(memories)
     call.decisions.clear()
     call.meta.clear(LINEAGE)
+    call.meta.clear(SYNCED)

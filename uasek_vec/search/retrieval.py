@@ -1,19 +1,22 @@
 """From a query to ranked memories."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from uasek_vec import times
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Embedder, Floats
+from uasek_vec.records import Memory
 from uasek_vec.results import Hit
 from uasek_vec.search import ranking, reranking, weighting
 from uasek_vec.search.evidence import Evidence, gather_evidence
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.catalog import Allowed, Catalog
-from uasek_vec.storage.filters import Filter
+from uasek_vec.storage.filters import ACTIVE, FINDABLE, Filter
 from uasek_vec.storage.nearest import Finder
+from uasek_vec.text.passages import first_passage
 
 _LEAST_CANDIDATES = 32
 
@@ -31,13 +34,19 @@ class Retriever:
         return self.finder.catalog
 
     def hits(
-        self, query: str, limit: int, wanted: Filter, *, fast: bool, explain: bool
+        self, query: str, limit: int, wanted: Filter, *, fast: bool, explain: bool, follow: bool
     ) -> list[Hit]:
-        """The best memories, each with its best passage."""
+        """The best memories, each with its best passage.
+
+        With `follow`, a match with a replaced memory counts for what replaced it.
+        """
         allowed = self.catalog.allowed(wanted)
         if not len(allowed.ids):
             return []
-        evidence = self.evidence(query, limit, allowed)
+        heirs = _Heirs(self.catalog, wanted) if follow and ACTIVE in wanted else None
+        if heirs:
+            allowed = self.catalog.allowed(tuple(FINDABLE if c == ACTIVE else c for c in wanted))
+        evidence = self.evidence(query, limit, allowed, heirs)
         if not fast:
             evidence.signs.update(self.second_opinion(query, evidence))
 
@@ -47,36 +56,49 @@ class Retriever:
         weight = weighting.weight(rows["store"], rows["importance"], decay)
         scores, weak = relevance * weight, ranking.is_weak(evidence)
 
-        best: dict[int, int] = {}
         order = np.argsort(-scores, kind="stable")
-        for position, seq in zip(order.tolist(), rows["memory"][order].tolist(), strict=True):
-            best.setdefault(seq, position)
+        seqs = rows["memory"][order].tolist()
+        owners = heirs.of(rows[order]) if heirs else seqs
+        best: dict[int, int] = {}
+        for position, owner in zip(order.tolist(), owners, strict=True):
+            if owner:
+                best.setdefault(owner, position)
             if len(best) == limit:
                 break
-        memories = self.catalog.tables.memories.by_seq(list(best))
-        return [
-            Hit(
-                memory=memories[seq],
+        matched = rows["memory"][list(best.values())].tolist()
+        memories = self.catalog.tables.memories.by_seq([*best, *matched])
+
+        def hit(at: int) -> Hit:
+            memory = memories[rows["memory"][at]]
+            return Hit(
+                memory=memory,
                 score=scores[at],
                 relevance=relevance[at],
                 decay=decay[at],
                 weak=bool(weak[at]),
-                passage=memories[seq].content[rows["start"][at] : rows["stop"][at]],
-                factors=ranking.explain(evidence, at, relevance[at], memories[seq], decay[at])
+                passage=memory.content[rows["start"][at] : rows["stop"][at]],
+                factors=ranking.explain(evidence, at, relevance[at], memory, decay[at])
                 if explain
                 else None,
             )
-            for seq, at in best.items()
-        ]
 
-    def evidence(self, query: str, limit: int, allowed: Allowed) -> Evidence:
+        def inherited(seq: int, at: int) -> Hit:
+            own = hit(order[seqs.index(seq)]) if seq in seqs else None
+            return standing_in(memories[seq], hit(at), own)
+
+        return [hit(at) if rows["memory"][at] == n else inherited(n, at) for n, at in best.items()]
+
+    def evidence(
+        self, query: str, limit: int, allowed: Allowed, heirs: "_Heirs | None" = None
+    ) -> Evidence:
         """Of enough passages to make `limit` memories, though one long note may hold the best."""
         parsed = parse_query(query, self.catalog, times.today())
         count = max(_LEAST_CANDIDATES, limit * 3 // 2)
         while True:
             found = gather_evidence(parsed, count, allowed, self.embedder, self.finder)
-            memories = np.unique(self.catalog.rows["memory"][found.passages])
-            if len(memories) >= limit or count >= len(allowed.ids):
+            rows = self.catalog.rows[found.passages]
+            owners = {*(heirs.of(rows) if heirs else rows["memory"].tolist())} - {0}
+            if len(owners) >= limit or count >= len(allowed.ids):
                 return found
             count *= 8
 
@@ -90,3 +112,39 @@ class Retriever:
         sign = np.zeros(len(evidence.passages), np.float32)
         sign[positions] = scores
         return {name: sign}
+
+
+class _Heirs:
+    """What stands at the end of each chain of replacements, if the filter allows it."""
+
+    def __init__(self, catalog: Catalog, wanted: Filter) -> None:
+        self._table, self._wanted = catalog.tables.memories, wanted
+        self._seqs: dict[int, int] = {}
+
+    def of(self, rows: Any) -> list[int]:
+        """The row number of the memory that each passage counts for; or 0."""
+        table, seqs = self._table, rows["memory"].tolist()
+        if unknown := {*rows["memory"][~rows["active"]].tolist()} - self._seqs.keys():
+            for seq, memory in table.by_seq(list(unknown)).items():
+                heir = table.heir_of(memory)
+                is_wanted = heir and table.passes(heir.id, self._wanted)
+                self._seqs[seq] = table.seq_of(heir.id) if heir and is_wanted else 0
+        return [self._seqs.get(seq, seq) for seq in seqs]
+
+
+def standing_in(memory: Memory, outdated: Hit, own: Hit | None) -> Hit:
+    """A hit for `memory` in the place of one that it updates. `own` is its hit, if it has one."""
+    return outdated.model_copy(
+        update={
+            "memory": memory,
+            "decay": weighting.decay_of(memory),
+            "weak": outdated.weak and (own is None or own.weak),
+            "passage": own.passage if own else first_passage(memory.content),
+        }
+    )
+
+
+def unranked(memory: Memory) -> Hit:
+    """For a memory that is offered whatever the query."""
+    passage, decay = first_passage(memory.content), weighting.decay_of(memory)
+    return Hit(memory=memory, score=0, relevance=0, decay=decay, weak=False, passage=passage)

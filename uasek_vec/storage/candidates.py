@@ -1,7 +1,11 @@
 """Rows of what sub-agents have proposed."""
 
+import json
+from collections.abc import Sequence
+
 from uasek_vec.records import Memory
 from uasek_vec.storage.database import Table
+from uasek_vec.storage.meta import REPLACING, MetaTable
 
 
 class CandidateTable(Table):
@@ -19,7 +23,15 @@ class CandidateTable(Table):
         row = [memory.id, memory.model_dump_json()]
         self._db.execute("INSERT OR IGNORE INTO candidates VALUES (?, ?)", row)
 
+    def replacing(self, candidate_id: str) -> list[str]:
+        return list(json.loads(MetaTable(self._db).get(REPLACING + candidate_id) or "[]"))
+
+    def set_replacing(self, candidate_id: str, memory_ids: Sequence[str]) -> None:
+        listed = json.dumps(memory_ids) if memory_ids else None
+        MetaTable(self._db).set(REPLACING + candidate_id, listed)
+
     def remove(self, candidate_id: str) -> None:
+        self.set_replacing(candidate_id, [])
         self._db.execute("DELETE FROM candidates WHERE id = ?", [candidate_id])
 
     def _select(self, condition: str, value: str) -> list[Memory]:

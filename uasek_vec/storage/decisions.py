@@ -30,6 +30,15 @@ class DecisionTable(Table):
         record = self._db.value(sql, sorted([one_id, other_id]))
         return Decision.model_validate_json(record) if record else None
 
+    def has_kept_both(self, one: Memory, other: Memory) -> bool:
+        """Whether the user accepted these two as they now read, or copies of them."""
+        sql = """SELECT record FROM decisions WHERE first_id IN
+                     (SELECT id FROM memories WHERE content_hash IN (?, ?))"""
+        hashes = sorted(content_hash(each.content) for each in (one, other))
+        decisions = map(Decision.model_validate_json, self._db.column(sql, hashes))
+        texts = [each.hex() for each in hashes]
+        return any(each.kept is None and sorted(each.texts) == texts for each in decisions)
+
     def everything(self) -> list[Decision]:
         rows = self._db.execute("SELECT record FROM decisions ORDER BY first_id, second_id")
         return [Decision.model_validate_json(record) for (record,) in rows]
@@ -37,6 +46,12 @@ class DecisionTable(Table):
     def put(self, decision: Decision) -> None:
         row = [*sorted(decision.memories), decision.model_dump_json()]
         self._db.execute("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?)", row)
+
+    def carry_over(self, before: Memory, after: Memory) -> None:
+        """Have the decisions on a memory stand, though its text has changed in form."""
+        sql = """UPDATE decisions SET record = replace(record, ?2, ?3)
+                 WHERE ?1 IN (first_id, second_id)"""
+        self._db.execute(sql, [after.id, text_digest(before), text_digest(after)])
 
     def remove(self, one_id: str, other_id: str) -> None:
         sql = "DELETE FROM decisions WHERE first_id = ? AND second_id = ?"

@@ -17,7 +17,13 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
     "<=": operator.le,
 }
-_ACTIVE = "archived_at IS NULL"
+JUDGED_KINDS = ("memory", "decision")
+DERIVED = {
+    "active": "archived_at IS NULL",
+    "findable": "archived_at IS NULL OR replaced_by IS NOT NULL",
+    "judged": f"kind IN {JUDGED_KINDS}",
+}
+"""Columns that follow from others."""
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -42,14 +48,18 @@ class Condition(NamedTuple):
     def sql(self) -> str:
         if self.column == "tag":
             return f"seq IN (SELECT memory FROM tags WHERE tag {self.comparison} ?)"
-        return f"({_ACTIVE if self.column == 'active' else self.column}) {self.comparison} ?"
+        return f"({DERIVED.get(self.column, self.column)}) {self.comparison} ?"
 
 
 Filter = tuple[Condition, ...]
 
 ACTIVE = Condition("active", "=", True)
 ARCHIVED = Condition("active", "=", False)
+FINDABLE = Condition("findable", "=", True)
+"""Active, or replaced: a query that matches it then finds what replaced it."""
 NO_PROJECT_ITEMS = Condition("kind", "=", "memory")
+JUDGED = Condition("judged", "=", True)
+"""Memories and the project's decisions."""
 
 
 def where(**given: Unpack[Filters]) -> Filter:

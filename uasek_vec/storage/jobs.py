@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from uasek_vec.storage.database import Table
-from uasek_vec.storage.filters import ACTIVE, Condition, Filter
+from uasek_vec.storage.filters import ACTIVE, JUDGED, Condition, Filter
 from uasek_vec.storage.meta import UNJUDGED, MetaTable
 
 
@@ -15,7 +15,8 @@ class Job(NamedTuple):
 
     @property
     def remaining(self) -> Filter:
-        return ACTIVE, Condition("seq", ">=", self.done + 1), Condition("seq", "<=", self.last)
+        rows = Condition("seq", ">=", self.done + 1), Condition("seq", "<=", self.last)
+        return ACTIVE, JUDGED, *rows
 
 
 class JobTable(Table):

@@ -9,7 +9,8 @@ from uasek_vec import times
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.records import Memory, content_hash, fields_holding
 from uasek_vec.storage.database import AMONG, Table
-from uasek_vec.storage.filters import ACTIVE, NO_PROJECT_ITEMS, Condition, Filter
+from uasek_vec.storage.filters import ACTIVE, JUDGED, NO_PROJECT_ITEMS, Condition, Filter
+from uasek_vec.storage.meta import STATED, MetaTable
 
 _FIELDS = tuple(Memory.model_fields)
 _TIME_FIELDS, _JSON_FIELDS = fields_holding(datetime), fields_holding(list, dict)
@@ -19,7 +20,8 @@ _LAST_CHARACTER = "\U0010ffff"
 
 
 class MemoryTable(Table):
-    """Unless a method says otherwise, it leaves out the items of the project's state."""
+    """Unless a method says otherwise, or its filter is `JUDGED`, it leaves out the items of the
+    project's state."""
 
     def get(self, memory_id: str) -> Memory | None:
         """By its exact id; a project item too."""
@@ -72,6 +74,39 @@ class MemoryTable(Table):
     def with_hash(self, digest: bytes) -> list[Memory]:
         """The active ones with that `content_hash`, oldest first."""
         return list(self.matching((ACTIVE, Condition("content_hash", "=", digest))))
+
+    def latest_with_hash(self, digest: bytes) -> Memory | None:
+        """The active memory or decision that stands for all copies of a text."""
+        same = (ACTIVE, JUDGED, Condition("content_hash", "=", digest))
+        return next(iter(self.latest(same, 1, by="updated_at")), None)
+
+    def passes(self, memory_id: str, wanted: Filter) -> bool:
+        return self.has_any((JUDGED, Condition("id", "=", memory_id), *wanted))
+
+    def heir_of(self, memory: Memory) -> Memory | None:
+        """The active memory at the end of its chain of replacements."""
+        seen, heir = {memory.id}, self.get(memory.replaced_by or "")
+        while heir and not heir.is_active and heir.id not in seen:
+            seen.add(heir.id)
+            heir = self.get(heir.replaced_by or "")
+        return heir if heir and heir.is_active else None
+
+    def stated_at(self, memory: Memory) -> int:
+        """When its text was last written or saved again, in microseconds. Labels do not count."""
+        if noted := MetaTable(self._db).get(STATED + memory.id):
+            return int(noted)
+        if memory.updated_at != memory.created_at:
+            sql = """SELECT record FROM versions JOIN memories ON seq = memory
+                     WHERE memories.id = ? ORDER BY versions.id DESC"""
+            for (record,) in self._db.execute(sql, [memory.id]):
+                if (version := Memory.model_validate_json(record)).content != memory.content:
+                    break
+                memory = version
+        return times.to_microseconds(memory.updated_at)
+
+    def set_stated(self, memory_id: str, microseconds: int | None) -> None:
+        moment = None if microseconds is None else str(microseconds)
+        MetaTable(self._db).set(STATED + memory_id, moment)
 
     def matching(self, wanted: Filter = ()) -> Iterator[Memory]:
         """Oldest first, in an order that an export and an import preserve."""
@@ -147,7 +182,9 @@ class MemoryTable(Table):
     def update(self, memory: Memory) -> int:
         """Replace the row with that id, and keep what it held as a version."""
         seq = self.seq_of(memory.id)
-        self.add_version(self.find(memory.id))
+        self.add_version(before := self.find(memory.id))
+        if before.content != memory.content:
+            self.set_stated(memory.id, None)
         sql = f"UPDATE memories SET ({_COLUMNS}, content_hash) = ({_PLACES}) WHERE seq = ?"
         self._db.execute(sql, [*_to_row(memory), seq])
         self._db.execute("DELETE FROM tags WHERE memory = ?", [seq])
@@ -161,7 +198,9 @@ class MemoryTable(Table):
 
     def delete(self, memory_ids: Iterable[str]) -> None:
         """For good, with their tags, versions and passages."""
-        self._db.execute_many("DELETE FROM memories WHERE id = ?", ([each] for each in memory_ids))
+        for memory_id in memory_ids:
+            self._db.execute("DELETE FROM memories WHERE id = ?", [memory_id])
+            self.set_stated(memory_id, None)
 
     def record_use(self, memory_ids: Iterable[str]) -> None:
         sql = """UPDATE memories
@@ -204,6 +243,6 @@ def _to_row(memory: Memory) -> list[Any]:
 
 
 def _where(wanted: Filter) -> tuple[str, list[Any]]:
-    conditions = (NO_PROJECT_ITEMS, *wanted)
+    conditions = wanted if JUDGED in wanted else (NO_PROJECT_ITEMS, *wanted)
     tests = " AND ".join(each.sql for each in conditions)
     return f"WHERE {tests}", [each.value for each in conditions]

@@ -99,7 +99,23 @@ _FIRST = (
     "CREATE TABLE receipts (request TEXT NOT NULL UNIQUE, reply TEXT NOT NULL)",
 )
 
-MIGRATIONS: list[tuple[str, ...]] = [_FIRST]
+_SECOND = (
+    "ALTER TABLE verdicts ADD COLUMN judge TEXT NOT NULL DEFAULT ''",
+    "INSERT INTO meta SELECT 'judge', '' FROM verdicts LIMIT 1",
+    """CREATE TABLE origins (
+        file TEXT NOT NULL,
+        memory TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
+        content_hash BLOB NOT NULL,
+        heading_length INTEGER NOT NULL,
+        part TEXT,
+        first_seen INTEGER NOT NULL,
+        last_seen INTEGER NOT NULL,
+        PRIMARY KEY (file, memory)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX origins_by_memory ON origins (memory)",
+)
+
+MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SECOND]
 
 
 def schema_version(connection: sqlite3.Connection) -> int:

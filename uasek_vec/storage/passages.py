@@ -72,6 +72,13 @@ class PassageTable(Table):
                   WHERE memories.id {AMONG} ORDER BY passages.id"""
         return np.array(self._db.column(sql, [json.dumps(memory_ids)]), np.int64)
 
+    def ids_with_hash(self, content_hashes: Sequence[bytes]) -> list[int]:
+        """Of every memory that has one of these texts."""
+        sql = (
+            "SELECT passages.id FROM passages JOIN memories ON seq = memory WHERE content_hash = ?"
+        )
+        return [each for digest in content_hashes for each in self._db.column(sql, [digest])]
+
     def vectors_by_digest(self, memory_id: str) -> dict[bytes, bytes]:
         sql = """SELECT digest, vector FROM passages JOIN vectors ON passage = passages.id
                  WHERE memory = (SELECT seq FROM memories WHERE id = ?) ORDER BY passages.id"""

@@ -11,6 +11,7 @@ from uasek_vec.storage.database import Database
 from uasek_vec.storage.decisions import Decision
 from uasek_vec.storage.memories import from_columns
 from uasek_vec.storage.migrations import MIGRATIONS
+from uasek_vec.storage.origins import Origin
 from uasek_vec.storage.pages import Pages, Row
 from uasek_vec.storage.tables import Tables
 from uasek_vec.storage.verdicts import Verdict
@@ -78,6 +79,9 @@ class Salvage:
         for key, detail in self._rows("verdicts"):
             hashes = key[: len(key) // 2], key[len(key) // 2 :]
             tables.verdicts.add({hashes: Verdict("conflict", *json.loads(detail))})
+        for _, record in self._rows("origins"):
+            file, owner, digest, *rest = json.loads(record)
+            tables.origins.put(Origin(file, owner, bytes.fromhex(digest), *rest))
         for key, value in self._rows("meta"):
             if not key.startswith(_OWN_META):
                 tables.meta.set(key, value)
@@ -98,6 +102,9 @@ class Salvage:
             case None, [bytes(first), bytes(second), "conflict", str(detail), *_]:
                 Verdict("conflict", *json.loads(detail))
                 return "verdicts", first + second, None, detail
+            case None, [str(file), str(owner), bytes(digest), int(), str() | None, int(), int()]:
+                record = json.dumps([file, owner, digest.hex(), *row.values[3:]])
+                return "origins", json.dumps([file, owner]), owner, record
             case None, [str(key), str(value)]:
                 return "meta", key, None, value
         return None
@@ -116,7 +123,7 @@ class Salvage:
         self, table: str, key: str | bytes, owner: str | None, incomplete: Collection[str]
     ) -> bool:
         if table == "meta":
-            wanted = key == meta.EMBEDDER or str(key).startswith(meta.PURGED)
+            wanted = key == meta.EMBEDDER or str(key).startswith((meta.PURGED, meta.ERASED))
         else:
             wanted = table in incomplete and self._record("meta", f"{meta.PURGED}{owner}") is None
         return wanted and self._record(table, key) is None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from uasek_vec.config import Store
 from uasek_vec.storage.database import Database
+from uasek_vec.storage.filters import DERIVED
 from uasek_vec.storage.meta import EPOCH
 from uasek_vec.storage.passages import Ids
 from uasek_vec.storage.tables import Tables
@@ -31,7 +32,7 @@ _ROW = np.dtype(
         ("start", "i4"),
         ("stop", "i4"),
         ("term_count", "f4"),
-        ("active", "?"),
+        *((name, "?") for name in DERIVED),
         ("created_at", "i8"),
         ("updated_at", "i8"),
         ("last_used", "i8"),
@@ -40,12 +41,13 @@ _ROW = np.dtype(
     ],
     align=True,
 )
-_SELECT = """
-    SELECT store, source, kind, passages.id, seq, start, stop, term_count, archived_at IS NULL,
+_SELECT = f"""
+    SELECT store, source, kind, passages.id, seq, start, stop, term_count,
+           {", ".join(DERIVED.values())},
            created_at, updated_at, last_accessed_at, access_count, importance
     FROM passages JOIN memories ON seq = passages.memory"""
 # Use aside, a change to a row outdates what was derived from the rows.
-_STRUCTURE = ["memory", "store", "source", "active", "created_at", "updated_at"]
+_STRUCTURE = ["memory", "store", "source", *DERIVED, "created_at", "updated_at"]
 
 
 class Runs(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from uasek_vec.records import Memory, content_hash
+from uasek_vec.storage.origins import Sighting
 from uasek_vec.storage.passages import Passage
 
 
@@ -25,7 +26,8 @@ class Spool:
         self._db.executescript(
             """CREATE TABLE passages (source BLOB PRIMARY KEY, passages);
                CREATE TABLE records (id UNIQUE, hash, memory, has_id, event_time, place);
-               CREATE INDEX records_by_hash ON records (hash, event_time);"""
+               CREATE INDEX records_by_hash ON records (hash, event_time);
+               CREATE TABLE sightings (sighting);"""
         )
 
     def close(self) -> None:
@@ -50,6 +52,12 @@ class Spool:
 
     def records(self) -> Iterator[Incoming]:
         return self._select("ORDER BY rowid")
+
+    def add_sighting(self, record: Incoming, sighting: Sighting) -> None:
+        self._db.execute("INSERT INTO sightings VALUES (?)", [pickle.dumps((record, sighting))])
+
+    def sightings(self) -> Iterator[tuple[Incoming, Sighting]]:
+        return (pickle.loads(row[0]) for row in self._db.execute("SELECT * FROM sightings"))
 
     def record_like(self, record: Incoming) -> Incoming | None:
         """The one with its id; or, if it came with none, with its text."""

@@ -65,7 +65,7 @@ class StateFile:
             if self.path.stat().st_size > limits.DOCUMENT_BYTES:
                 raise ValueError("it is too large")
             state = json.loads(self.path.read_bytes())
-            changed = _updated_at(state)
+            changed = _updated_at(state, self.path)
             items = [
                 _item(kind, _short_hash(text.encode()), text, changed)
                 for key, kind in _TEXT_KINDS.items()
@@ -96,11 +96,14 @@ def _listed(state: Any, key: str) -> list[Any]:
     return items
 
 
-def _updated_at(state: Any) -> datetime:
+def _updated_at(state: Any, path: Path) -> datetime:
+    """The file says it in whole seconds, and a memory may have been saved within that second."""
+    written = times.from_microseconds(path.stat().st_mtime_ns // 1000)
     try:
-        return times.to_utc(datetime.fromisoformat(state["updated_at"]))
+        said = times.to_utc(datetime.fromisoformat(state["updated_at"]))
     except (KeyError, TypeError, ValueError):
         return times.now()
+    return written if 0 < (written - said).total_seconds() < 2 else said
 
 
 def _task_text(task: Any) -> str:

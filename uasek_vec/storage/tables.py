@@ -6,6 +6,7 @@ from uasek_vec.storage.decisions import DecisionTable
 from uasek_vec.storage.jobs import JobTable
 from uasek_vec.storage.memories import MemoryTable
 from uasek_vec.storage.meta import MetaTable
+from uasek_vec.storage.origins import OriginTable
 from uasek_vec.storage.passages import PassageTable
 from uasek_vec.storage.verdicts import VerdictTable
 
@@ -35,5 +36,6 @@ class Tables:
         self.candidates = CandidateTable(database)
         self.verdicts = VerdictTable(database)
         self.decisions = DecisionTable(database)
+        self.origins = OriginTable(database)
         self.jobs = JobTable(database)
         self.receipts = ReceiptTable(database)

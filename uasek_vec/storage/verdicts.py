@@ -11,46 +11,61 @@ Hashes = tuple[bytes, bytes]
 
 
 class Verdict(NamedTuple):
-    finding: Literal["conflict", "duplicate", "compatible"]
+    finding: Literal["conflict", "doubt", "duplicate", "compatible"]
+    """A doubt is too weak to trouble the user with. It only puts the newer first."""
     confidence: float = 1.0
     spans: Sequence[Sequence[int]] = ()
     """Where each text's clashing sentence is. No text is kept here, so none can linger."""
     reason: str | None = None
     """Of a conflict that was declared, not judged."""
+    judge: str = ""
 
 
-COMPATIBLE = Verdict("compatible")
-
-# A text paired with itself records that it was compared with its neighbours, and when.
+# A text paired with itself records that it was compared with its neighbours.
 _SURVEYED = "surveyed"
 # Either text may have been purged while it was being judged.
-_IF_BOTH_REMAIN = """INTO verdicts SELECT ?1, ?2, ?3, ?4
+_IF_BOTH_REMAIN = """INTO verdicts SELECT ?1, ?2, ?3, ?4, ?5
                      WHERE EXISTS (SELECT 1 FROM memories WHERE content_hash = ?1)
                      AND EXISTS (SELECT 1 FROM memories WHERE content_hash = ?2)"""
 
 
+class Survey(NamedTuple):
+    judge: str
+    last_passage: int
+    """Later memories up to this passage were looked at too."""
+
+
 class Known(NamedTuple):
     verdicts: dict[Hashes, Verdict]
-    surveyed: dict[bytes, int]
-    """The store's last passage id at the time: while that stands, there is no new neighbour."""
+    surveyed: dict[bytes, Survey]
 
 
 class VerdictTable(Table):
     def about(self, hashes: Sequence[bytes]) -> Known:
-        places = ", ".join(f"?{number}" for number in range(1, len(hashes) + 1))
-        return self._select(f"first_hash IN ({places}) OR second_hash IN ({places})", hashes)
+        return self._select(_either_among(hashes), hashes)
+
+    def findings_about(self, hashes: Sequence[bytes]) -> dict[Hashes, Verdict]:
+        is_finding = "verdict IN ('conflict', 'doubt', 'duplicate')"
+        return self._select(f"({_either_among(hashes)}) AND {is_finding}", hashes).verdicts
+
+    def survey_of(self, digest: bytes) -> Survey | None:
+        return self._select("first_hash = ?1 AND second_hash = ?1", [digest]).surveyed.get(digest)
 
     def findings(self) -> dict[Hashes, Verdict]:
         """Every conflict and duplicate."""
         return self._select("verdict IN ('conflict', 'duplicate')", []).verdicts
 
-    def add(self, verdicts: Mapping[Hashes, Verdict], *, overrule: bool = False) -> None:
-        rows = ([*pair, each.finding, json.dumps(each[1:])] for pair, each in verdicts.items())
-        on_clash = "REPLACE" if overrule else "IGNORE"
-        self._db.execute_many(f"INSERT OR {on_clash} {_IF_BOTH_REMAIN}", rows)
+    def add(self, verdicts: Mapping[Hashes, Verdict]) -> None:
+        """In place of any earlier ones, but a judge never overrules a declared conflict."""
+        sql = f"""INSERT {_IF_BOTH_REMAIN} ON CONFLICT DO UPDATE
+                  SET verdict = ?3, detail = ?4, judge = ?5
+                  WHERE json_extract(detail, '$[2]') IS NULL
+                  OR json_extract(?4, '$[2]') IS NOT NULL"""
+        rows = ([*pair, v.finding, json.dumps(v[1:4]), v.judge] for pair, v in verdicts.items())
+        self._db.execute_many(sql, rows)
 
-    def mark_surveyed(self, hashes: Iterable[bytes], last_passage: int) -> None:
-        rows = ([each, each, _SURVEYED, str(last_passage)] for each in hashes)
+    def mark_surveyed(self, hashes: Iterable[bytes], judge: str, last_passage: int) -> None:
+        rows = ([each, each, _SURVEYED, str(last_passage), judge] for each in hashes)
         self._db.execute_many(f"INSERT OR REPLACE {_IF_BOTH_REMAIN}", rows)
 
     def remove(self, hashes: Iterable[bytes]) -> None:
@@ -60,11 +75,17 @@ class VerdictTable(Table):
     def _select(self, where: str, values: Sequence[bytes]) -> Known:
         known = Known({}, {})
         rows = self._db.execute(f"SELECT * FROM verdicts WHERE {where}", values)
-        for first, second, finding, detail in rows:
+        for first, second, finding, detail, judge in rows:
             if finding == _SURVEYED:
-                known.surveyed[first] = int(detail)
-            elif finding == COMPATIBLE.finding:
-                known.verdicts[first, second] = COMPATIBLE
+                known.surveyed[first] = Survey(judge, int(detail))
+            elif finding == "compatible":
+                known.verdicts[first, second] = Verdict(finding, judge=judge)
             else:
-                known.verdicts[first, second] = Verdict(finding, *json.loads(detail))
+                confidence, spans, reason = json.loads(detail)
+                known.verdicts[first, second] = Verdict(finding, confidence, spans, reason, judge)
         return known
+
+
+def _either_among(hashes: Sequence[bytes]) -> str:
+    places = ", ".join(f"?{number}" for number in range(1, len(hashes) + 1))
+    return f"first_hash IN ({places}) OR second_hash IN ({places})"

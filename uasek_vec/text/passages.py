@@ -51,6 +51,11 @@ def passage_spans(text: str) -> list[Span]:
     return spans
 
 
+def first_passage(text: str) -> str:
+    start = text.lstrip()[: 2 * PASSAGE_BYTES]
+    return start[slice(*passage_spans(start)[0])]
+
+
 def passage_text(title: str, content: str, span: Span) -> str:
     """What models read of a passage. The first is headed by the title, if that adds anything."""
     text = content[slice(*span)]

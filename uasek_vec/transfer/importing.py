@@ -9,17 +9,27 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError, NotFoundError
-from uasek_vec.files import explained
+from uasek_vec.files import explained, file_signature
 from uasek_vec.memories.bulk import Located
+from uasek_vec.pacing import paced
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, new_memory, split_tags
+from uasek_vec.storage.origins import Sighting
 from uasek_vec.store import MemoryStore
+from uasek_vec.transfer import syncing
 from uasek_vec.transfer.dates import DateOrder, Dates
 from uasek_vec.transfer.fields import TIMES, Names, tidy
 from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
-from uasek_vec.transfer.source import SAMPLE_BYTES, Source, UnknownFormatError, settled_encoding
+from uasek_vec.transfer.source import (
+    SAMPLE_BYTES,
+    Source,
+    UnknownFormatError,
+    printable,
+    settled_encoding,
+)
 
 _PREVIEWED = 5
 _PREVIEWED_FIELDS = {"title", "content", "tags", "store", "source", "importance", "created_at"}
@@ -31,6 +41,7 @@ def import_path(
     path: str | os.PathLike[str] | BinaryIO,
     *,
     dry_run: bool = False,
+    sync: bool = False,
     id_prefix: str = "",
     store: str | None = None,
     tags: Sequence[str] | str | None = None,
@@ -44,7 +55,8 @@ def import_path(
     """Save the memories in a file, a folder or a binary stream, as `memory import` does.
 
     `store` is for those that name none, and `tags` are added to all. `columns` maps a memory's
-    fields to the file's own names for them.
+    fields to the file's own names for them. With `sync`, what came from these files before is
+    edited or archived to match them.
     """
     if date_order not in (None, "dmy", "mdy"):
         raise InvalidInputError(f"The date order cannot be {date_order!r}. Use dmy or mdy.")
@@ -54,16 +66,29 @@ def import_path(
     encoding = encoding and _checked_encoding(encoding)
     delimiter = delimiter and _checked_delimiter(delimiter)
     first: list[Located] = []
+    followed: dict[str, syncing.SyncedFile] = {}
 
     def read(source: Source) -> Iterator[Located]:
+        file = _name_in(memories.root, source, sync)
+        signature = file_signature(source.path) or ""
         for record in _of_file(Reading(source, names, report, delimiter), format, date_order):
             _apply_options(record, defaults, id_prefix)
+            if not record.is_replayed:
+                record.sighting = (record.sighting or Sighting(file))._replace(file=file)
             if len(first) < _PREVIEWED:
                 first.append(record)
             yield record
+        followed[file] = syncing.SyncedFile(source.label, signature)
 
     records = _of_each_file(path, encoding, read, report)
-    saved = memories.save_many(records, dry_run=dry_run, progress=progress)
+    changes = None
+    if sync:
+        with paced(), memories._caller.call("main") as call:
+            saved, changes = syncing.sync(
+                call, records, followed, dry_run=dry_run, progress=progress
+            )
+    else:
+        saved = memories.save_many(records, dry_run=dry_run, progress=progress)
     if not first:
         report.warn("No memories were found in it.")
     return ImportResult(
@@ -80,7 +105,19 @@ def import_path(
             if dry_run
         ],
         warnings=report.warnings + saved.warnings,
+        synced=changes,
     )
+
+
+def _name_in(root: Path, source: Source, sync: bool) -> str:
+    """By which a file is known from one import to the next. Empty if it cannot be followed."""
+    if source.is_copy or source.size > limits.SYNCED_BYTES:
+        if not sync:
+            return ""
+        cause = "is not a file" if source.is_copy else f"is over {limits.SYNCED_BYTES:,} bytes"
+        raise InvalidInputError(f"{source.name} {cause}, so it cannot be synced. Leave out --sync.")
+    path, root = source.path.resolve(), root.resolve()
+    return printable((path.relative_to(root) if path.is_relative_to(root) else path).as_posix())
 
 
 def _of_each_file(
@@ -90,9 +127,9 @@ def _of_each_file(
     report: Report,
 ) -> Iterator[Located]:
     try:
-        with _on_disk(given, encoding) as (path, name):
+        with _on_disk(given, encoding) as (path, name, is_copy):
             if not path.is_dir():
-                yield from read(Source(path, name, path.name, encoding))
+                yield from read(Source(path, name, path.name, encoding, is_copy))
                 return
         for file in files_in(path, report):
             source = Source(file, str(file), file.relative_to(path).as_posix(), encoding)
@@ -141,8 +178,8 @@ def _apply_options(record: Located, defaults: Memory, id_prefix: str) -> None:
 @contextmanager
 def _on_disk(
     given: str | os.PathLike[str] | BinaryIO, encoding: str | None
-) -> Iterator[tuple[Path, str]]:
-    """A path that can be read more than once, and its name. A pipe is copied to a file."""
+) -> Iterator[tuple[Path, str, bool]]:
+    """A path that can be read more than once, its name, and whether it is a pipe's copy."""
     with ExitStack() as stack:
         name = str(given) if isinstance(given, str | os.PathLike) else "standard input"
         with explained(f"read {name}"):
@@ -151,7 +188,7 @@ def _on_disk(
                 if not name or not path.exists():
                     raise NotFoundError(f"There is no file or folder {name!r}. Check the path.")
                 if path.is_file() or path.is_dir():
-                    yield path, name
+                    yield path, name, False
                     return
                 given = stack.enter_context(path.open("rb"))
             start = given.read(SAMPLE_BYTES)
@@ -160,7 +197,7 @@ def _on_disk(
             with path.open("wb") as copy:
                 copy.write(start)
                 shutil.copyfileobj(given, copy)
-        yield path, name
+        yield path, name, True
 
 
 def _checked_format(name: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from uasek_vec import limits
 from uasek_vec.memories.bulk import Located
 from uasek_vec.records import derive_title, split_tags
+from uasek_vec.storage.origins import Sighting
 from uasek_vec.transfer import front_matter
 from uasek_vec.transfer.fields import TIMES
 from uasek_vec.transfer.outline import Piece, pieces
@@ -47,7 +48,7 @@ def _notes(reading: Reading, fields: dict[str, Any], text: str) -> Iterator[Loca
     if is_topic and not _HEADING.search(text):
         # A rule is of little use without the reasons that follow it.
         if content := text.strip() or title:
-            yield Located(source.name, {**shared, "title": title, "content": content})
+            yield _line(source.name, {**shared, "title": title, "content": content}, content)
         return
     for piece in pieces(text):
         where = source.place(piece.line)
@@ -55,7 +56,15 @@ def _notes(reading: Reading, fields: dict[str, Any], text: str) -> Iterator[Loca
             reading.report.skip(reason, where)
             continue
         dated = _when_it_happened(piece, source.label)
-        yield Located(where, {**dated, **shared, **_in_context(piece, title)})
+        day = str(dated["created_at"].date()) if dated else ""
+        yield _line(where, {**dated, **shared, **_in_context(piece, title)}, piece.text, day)
+
+
+def _line(where: str, fields: dict[str, Any], own_text: str, day: str = "") -> Located:
+    """The days of a log were not written together, as the lines of a document are."""
+    line = Located(where, fields)
+    line.sighting = Sighting("", len(fields["content"]) - len(own_text), day)
+    return line
 
 
 def _of_topic(fields: dict[str, Any]) -> dict[str, Any]:

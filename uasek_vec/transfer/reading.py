@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from uasek_vec.memories.bulk import Located
 from uasek_vec.transfer.fields import Names
@@ -19,6 +19,14 @@ class Skipped(BaseModel):
     """Where the first of them is."""
 
 
+class Changes(BaseModel):
+    edited: int = 0
+    moved: int = 0
+    """Their words are the same, under other headings."""
+    archived: int = 0
+    restored: int = 0
+
+
 class ImportResult(BaseModel):
     formats: list[str]
     added: int
@@ -31,6 +39,8 @@ class ImportResult(BaseModel):
     preview: list[dict[str, Any]]
     """In a dry run, the first memories that were read."""
     warnings: list[str]
+    synced: Changes | None = Field(default=None, exclude_if=lambda changes: changes is None)
+    """What a sync did beside adding."""
 
 
 class Report:

@@ -30,8 +30,10 @@ class UnknownFormatError(InvalidInputError):
 class Source:
     """Can be read any number of times, also at once."""
 
-    def __init__(self, path: Path, name: str, label: str, encoding: str | None = None) -> None:
-        self.path, self.chosen_encoding = path, encoding
+    def __init__(
+        self, path: Path, name: str, label: str, encoding: str | None = None, is_copy: bool = False
+    ) -> None:
+        self.path, self.chosen_encoding, self.is_copy = path, encoding, is_copy
         self.name = printable(name)
         """What messages call it."""
         self.label = printable(label)[-limits.LABEL_CHARACTERS :]

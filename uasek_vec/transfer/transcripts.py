@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from uasek_vec import limits
 from uasek_vec.memories.bulk import Located
+from uasek_vec.storage.origins import Sighting
 from uasek_vec.transfer.json_items import items
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import printable
@@ -44,7 +45,11 @@ def read_transcript(reading: Reading) -> Iterator[Located]:
             continue
         fields = {"content": content, "store": "episodic", "created_at": first.time}
         source = f"claude-code:{first.session}"[: limits.LABEL_CHARACTERS]
-        yield Located(first.where, {**fields, "source": source, "tags": ["transcript", first.role]})
+        turn = Located(
+            first.where, {**fields, "source": source, "tags": ["transcript", first.role]}
+        )
+        turn.sighting, turn.is_replayed = Sighting("", len(content) - len(text)), True
+        yield turn
 
 
 def _said(reading: Reading) -> Iterator[_Said]:

@@ -14,11 +14,12 @@ from uasek_vec.text.passages import Span, sentence_spans
 _HEADING = re.compile(r"#{1,6}\s+(.+)|(.{1,60})[:：]")
 _BULLET = re.compile(r"(?:[-*+>•]|\d{1,3}[.)])(?:\s+|$)")
 _LABEL = re.compile(r"[^\W\d][\w ]{0,23}(?:: |：)")
-_CLAUSE_END = re.compile(r"[,;:] (?:and |but |y |pero )?| (?:and|y) |[，；：]")
+# A line break inside a sentence: after a word or a comma, and before no capital or list marker.
+_WRAP = re.compile(r"(?<=[\w,，、`)])[ \t]*\r?\n[ \t]*(?=[a-záéíóúñ`(\u4e00-\u9fff])")
+_LEAST_WRAPPED_BYTES = 30
 _ABBREVIATION = re.compile(
     r"\b(?:Dra?|Mrs?|Ms|Prof|Sra?|St|vs|e\.g|i\.e|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)\.$"
 )
-_FEWEST_ITEMS = 3
 _LONG_TEXT = 20_000
 
 
@@ -78,24 +79,10 @@ def _claims(text: str) -> tuple[Claim, ...]:
 _of_short_text, _of_long_text = lru_cache(128)(_claims), lru_cache(2)(_claims)
 
 
-def clauses_in(text: str) -> list[Claim]:
-    """The items that a note lists about its subject, which is taken to be in its first clause.
-
-    Each keeps the span of its whole sentence.
-    """
-    clauses = [
-        (clause, claim.span)
-        for claim in claims_in(text)
-        for clause in filter(None, _CLAUSE_END.split(claim.sentence.rstrip(".。")))
-    ]
-    if len(clauses) < _FEWEST_ITEMS:
-        return []
-    return [Claim(clause, span, f"{clauses[0][0]}: ") for clause, span in clauses[1:]]
-
-
 def _sentences(text: str) -> Iterator[tuple[int, int, bool]]:
     """The span of each without its bullet, and whether it is the first of its line."""
     spans: list[Span] = []
+    text = _WRAP.sub(_unwrapped, text)
     for start, stop in sentence_spans(text):
         if spans and text[spans[-1][1] : start] == " " and _is_cut_short(text, spans[-1]):
             start = spans.pop()[0]
@@ -108,6 +95,13 @@ def _sentences(text: str) -> Iterator[tuple[int, int, bool]]:
         if start < stop:
             previous_stop = stop
             yield start, stop, opens_line
+
+
+def _unwrapped(wrap: re.Match[str]) -> str:
+    """Spaces of the same length, so that spans stay true. A short line was ended on purpose."""
+    line = wrap.string[max(wrap.start() - _LEAST_WRAPPED_BYTES, 0) : wrap.start()]
+    is_full = len(line.rpartition("\n")[2].encode()) >= _LEAST_WRAPPED_BYTES
+    return " " * len(wrap[0]) if is_full else wrap[0]
 
 
 def _is_cut_short(text: str, span: Span) -> bool:

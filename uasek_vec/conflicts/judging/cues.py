@@ -13,10 +13,11 @@ _CHANGE = _any_of(
     """switch(?:ed|ing) mov(?:ed|ing) migrat(?:ed|ing) replac(?:ed|ing) changed swapped dropped
     ditched adopted ported rewrote rewritten renamed relocated (?:up|down)graded transitioned
     converted pushed postponed rescheduled stopped quit gave_up went_(?:with|back|over) no_longer
-    any_?more instead now nowadays these_days going_forward
+    any_?more instead now nowadays these_days going_forward fixed
     cambi\\w+ migr[aeéó]\\w* mud[aeéó]\\w* (?:reemplaz|sustitu|adopt[aó]|abandon[aó])\\w* movido
-    pas(?:amos|ado|é|ó)_al? dej(?:amos|ado|é|ó) ahora ya_no en_(?:lugar|vez)_de""",
-    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟",
+    pas(?:amos|ado|é|ó)_al? dej(?:amos|ado|é|ó) ahora ya_no en_(?:lugar|vez)_de
+    (?:arregl|corregi|solucion)[ad]\\w*""",
+    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟 修[复好]",
 )
 _PAST = _any_of(
     """(?<!is_)(?<!are_)(?<!be_)\\w{2,}[^e\\W]ed was were had did went got took made ran won lost
@@ -33,7 +34,8 @@ _DENIAL = _any_of(
 _PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
 _SPEAKER = re.compile(r"^\w{1,24}(?:: |：)")
 _CHAT = re.compile(
-    r"[^\W\d][\w ]{0,23}(?:: |：).{0,200}?(?:[!?！？我你]|\b(?:I|[Mm]y|[Yy]our?|[Yy]o)\b)"
+    r"(?:User|Assistant): |"
+    r"[^\W\d][\w ]{0,23}(?:: |：).{0,200}?(?:[!?！？我你]|\b(?:I|[Mm][ey]|[Yy]our?|[Yy]o)\b)"
 )
 
 
@@ -54,8 +56,12 @@ def opens_with_pronoun(text: str) -> bool:
 
 
 def is_chat(text: str) -> bool:
-    """A speaker's name, then something personal."""
+    """A turn of a transcript; or a speaker's name, then something personal."""
     return bool(_CHAT.match(text))
+
+
+def has_speaker(text: str) -> bool:
+    return bool(_SPEAKER.match(text))
 
 
 def without_speaker(text: str) -> str:

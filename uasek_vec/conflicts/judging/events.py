@@ -17,12 +17,13 @@ from uasek_vec.conflicts.judging.subjects import (
     overlap,
     sharing_words,
 )
-from uasek_vec.records import UNSPACED
+from uasek_vec.records import UNSPACED, Memory
 from uasek_vec.text.language import STOP_WORDS
 
 _LEAST_SHARED = 2
 _LEAST_OVERLAP = 0.6
 _LONGEST_GLANCE = 2_000
+_LONGEST_BARE_EVENT = 50
 
 _STOP_WORDS = STOP_WORDS["english"] | STOP_WORDS["spanish"]
 _STATEMENT = re.compile(r"(?:^|(?<=[.!?\n]))([^.!?\n]++)(?![!?])")
@@ -36,6 +37,31 @@ class _Glance(NamedTuple):
     statements: list[frozenset[str]]
     """The words of each."""
     products: frozenset[str]
+
+
+def may_be_event(memory: Memory) -> bool:
+    return _is_said(memory) or _is_bare_event(memory)
+
+
+def both_happened(one: Memory, other: Memory) -> bool:
+    """Other episodes are notes like any: one on a bug is outdated by one on its fix."""
+    if not (may_be_event(one) and may_be_event(other)):
+        return False
+    # What looks like a speaker may be a label, as in "Bug: …" and "Fixed: …".
+    is_talk = cues.is_chat(one.content) or cues.is_chat(other.content)
+    return is_talk or (_is_bare_event(one) and _is_bare_event(other))
+
+
+def _is_said(memory: Memory) -> bool:
+    has_speaker = memory.store == "episodic" and cues.has_speaker(memory.content)
+    return has_speaker or cues.is_chat(memory.content)
+
+
+def _is_bare_event(memory: Memory) -> bool:
+    """A few words in the past tense, which tell of no change."""
+    text = memory.content
+    is_brief = memory.store == "episodic" and len(text.encode()) <= _LONGEST_BARE_EVENT
+    return is_brief and cues.tells_of_the_past(text) and not cues.tells_of_change(text)
 
 
 def clashing_events(one: str, other: str) -> list[ClaimPair]:

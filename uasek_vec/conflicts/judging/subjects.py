@@ -5,28 +5,27 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import product
 
-from uasek_vec.conflicts.judging.claims import Claim, claims_in, clauses_in
+from uasek_vec.conflicts.judging.claims import Claim, claims_in
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.pacing import giving_way
 from uasek_vec.text.language import language_of
 from uasek_vec.text.passages import Span
 
 ClaimPair = tuple[Claim, Claim]
+Embed = Callable[[list[str]], list[Floats]]
 
 _LEAST_CLOSENESS = 0.70
 MOST_PAIRS_JUDGED = 3
 _MOST_PAIRS_COMPARED = 64
 _MOST_PAIRS_BY_WORDS = 8
 _COMMON_TERM = 50
-_TERSE_TERMS = 5
+_TERSE_TERMS, _LONGEST_TERSE = 5, 80
 _TELLING_WORDING = 0.1
 _ARTICLE_BYTES = 400
-_LONGEST_LIST = 600
-_PARALLEL_OVERLAP = 0.4
 
 
 def closest_claims(
-    texts: tuple[str, str], focus: tuple[Span, Span], embed: Callable[[list[str]], list[Floats]]
+    texts: tuple[str, str], focus: tuple[Span, Span], embed: Embed
 ) -> list[ClaimPair]:
     """The few pairs to judge, best first. `focus` is where two long texts are most alike."""
     ones, others = _unshared_claims(*texts)
@@ -38,30 +37,21 @@ def closest_claims(
     else:
         focused = product(_within(ones, focus[0]), _within(others, focus[1]))
         pairs = [*dict.fromkeys([*sharing_words(ones, others), *focused])][:_MOST_PAIRS_COMPARED]
-    claims = list(dict.fromkeys(claim for pair in pairs for claim in pair))
-    vectors = dict(zip(claims, embed([claim.in_context for claim in claims]), strict=True))
-    closeness = {(a, b): float(vectors[a] @ vectors[b]) + _wording(a, b) for a, b in pairs}
+    closeness = _closeness(pairs, embed)
     # Among many sentences, some are close by chance.
     least = _LEAST_CLOSENESS + min(0.1, 0.012 * math.log2(count or 1))
     close = [pair for pair in pairs if closeness[pair] >= least]
     return sorted(close, key=lambda pair: -closeness[pair])[:MOST_PAIRS_JUDGED]
 
 
-def parallel_clauses(one: str, other: str) -> list[ClaimPair]:
-    """The items of two short notes that are worded most alike, and yet differ.
-
-    Read whole, a sentence that lists several things hides the one that clashes.
-    """
-    if max(len(one), len(other)) > _LONGEST_LIST:
-        return []
-    pairs = [
-        (a, b)
-        for a, b in sharing_words(clauses_in(one), clauses_in(other))
-        if a.sentence != b.sentence
-        and min(len(a.terms), len(b.terms)) > 1
-        and overlap(a.terms, b.terms) >= _PARALLEL_OVERLAP
-    ]
-    return pairs[:2]
+def clashing_spans(texts: tuple[str, str], embed: Embed) -> tuple[Span, Span]:
+    """Of two notes that clash, the sentence of each that is most about the other."""
+    pairs = list(product(*_unshared_claims(*texts)))
+    if not pairs:
+        return (0, len(texts[0])), (0, len(texts[1]))
+    closeness = _closeness(pairs, embed) if len(pairs) > 1 else dict.fromkeys(pairs, 1.0)
+    one, other = max(pairs, key=closeness.__getitem__)
+    return one.span, other.span
 
 
 def share_wording(one: str, other: str) -> bool:
@@ -72,9 +62,19 @@ def share_wording(one: str, other: str) -> bool:
     )
 
 
+def is_terse_update(text: str) -> bool:
+    return len(text) <= _LONGEST_TERSE and any(map(_is_terse_change, claims_in(text)))
+
+
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     """The share of the smaller set that is in the larger."""
     return len(one & other) / max(1, min(len(one), len(other)))
+
+
+def _closeness(pairs: list[ClaimPair], embed: Embed) -> dict[ClaimPair, float]:
+    claims = list(dict.fromkeys(claim for pair in pairs for claim in pair))
+    vectors = dict(zip(claims, embed([claim.in_context for claim in claims]), strict=True))
+    return {(a, b): float(vectors[a] @ vectors[b]) + _wording(a, b) for a, b in pairs}
 
 
 def _are_articles(one: str, other: str) -> bool:

@@ -28,6 +28,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Decide": {
         "conflicts": ("conflicts.conflicts", "List memories that contradict each other."),
         "resolve": ("conflicts.resolve", "Settle a conflict, or undo a decision."),
+        "dismiss": ("conflicts.dismiss", "Keep both sides of many conflicts at once."),
         "candidates": ("governance.candidates", "List what sub-agents have proposed."),
         "accept": ("governance.accept", "Save a candidate as a memory."),
         "reject": ("governance.reject", "Discard a candidate."),

@@ -1,9 +1,9 @@
-"""`memory conflicts` and `memory resolve`."""
+"""`memory conflicts`, `memory resolve` and `memory dismiss`."""
 
 import sys
 from typing import Annotated
 
-from typer import BadParameter, Option, prompt
+from typer import Argument, BadParameter, Option, prompt
 
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
@@ -63,6 +63,34 @@ def resolve(
         _ask_about_each(run.client)
 
 
+def dismiss(
+    run: Run,
+    ids: Annotated[
+        list[str] | None, Argument(metavar="[ID...]", help="Only conflicts of these memories.")
+    ] = None,
+    source: Annotated[str | None, Option(help="Only those of memories from this source.")] = None,
+    below: Annotated[float | None, Option(help="Only those of a lower confidence.")] = None,
+    all: Annotated[bool, Option("--all", help="Every open conflict.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Take back the latest dismissal.")] = False,
+) -> None:
+    """Nothing is archived. A pair is not raised again until either text changes."""
+    if undo == bool(ids or source or below is not None or all):
+        raise BadParameter("give --all, or ids, --source or --below; or else --undo.")
+    if undo:
+        reply = run.client.call("conflicts.reopen")
+        run.emit(reply, lambda _: say(f"Reopened {counted(len(reply['reopened']), 'conflict')}."))
+    else:
+        del run.options["undo"]
+        run.emit(run.forward("conflicts.dismiss"), _show_dismissed)
+
+
+def _show_dismissed(reply: Reply) -> None:
+    dismissed = counted(len(reply["dismissed"]), "conflict")
+    say(f"{styled('Dismissed', fg='green')} {dismissed}; {reply['left']:,} still open.")
+    if reply["dismissed"]:
+        say(styled("To take it back: memory dismiss --undo", dim=True))
+
+
 def _ask_about_each(client: Client) -> None:
     open_conflicts = client.call("conflicts.list")["conflicts"]
     if not open_conflicts:
@@ -118,7 +146,7 @@ def _show_standing(reply: Reply) -> None:
 
 def _show_resolved(reply: Reply) -> None:
     _show_standing(reply)
-    ids = " ".join(memory["id"] for memory in reply["kept"] + reply["archived"])
+    ids = " ".join(memory["id"] for memory in [*reply["kept"], *reply["archived"][:1]])
     say(styled(f"To take it back: memory resolve --undo {ids}", dim=True))
 
 

@@ -115,6 +115,8 @@ def _as_meant(path: str, root: Path) -> str:
 def _show_candidates(reply: Reply) -> None:
     for memory in reply["candidates"]:
         show_brief(memory)
+        if older := reply.get("replacing", {}).get(memory["id"]):
+            say(f"  It would replace {styled(', '.join(older), fg='cyan')}.")
         say()
     if count := len(reply["candidates"]):
         say(f"{counted(count, 'candidate')}. Run `memory accept ID` or `memory reject ID`.")

@@ -23,6 +23,9 @@ def save(
     run: Run,
     content: Annotated[str, Argument(help="The text, or - to read standard input.")],
     fields: Fields,
+    replaces: Annotated[
+        list[str] | None, Option(metavar="ID", help="Archive this one in its favour.")
+    ] = None,
 ) -> None:
     """By default it goes to the semantic store, with an importance of 0.6 (0.8 for core)."""
     reply = run.forward("save", content=text_or_stdin(content))

@@ -1,5 +1,6 @@
 """`memory search`."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from typer import Option
@@ -59,6 +60,18 @@ def _show_hit(number: int, hit: Reply) -> None:
     score = f"{hit['score']:.2f}{' weak' if hit['weak'] else ''}"
     score = styled(score, fg="yellow" if hit["weak"] else "green")
     say(f"    {score}  {styled(memory['id'], fg='cyan')}  {details(memory)}")
+    for warning in _warnings(hit):
+        say(styled(f"    {warning}", fg="yellow"))
     if hit["factors"]:
         factors = ", ".join(f"{name} {value:.2f}" for name, value in hit["factors"].items())
         say(styled(paragraph(factors, indent=4), fg="blue"))
+
+
+def _warnings(hit: Reply) -> Iterator[str]:
+    if hit["outdated_by"]:
+        yield f"Outdated by {hit['outdated_by']}."
+    for path in hit["missing_files"]:
+        new = hit["renamed_files"].get(path)
+        yield f"{path} is now {new}." if new else f"{path} is missing."
+    if hit["left_file"]:
+        yield f"No longer in {hit['left_file']}. `memory import --sync` follows that file."

@@ -29,6 +29,9 @@ def import_memories(
     run: Run,
     path: Annotated[str, Argument(metavar="PATH", help="A file, a folder, or - for stdin.")],
     dry_run: DryRun = False,
+    sync: Annotated[
+        bool, Option("--sync", help="Also edit and archive what came from it, to match it.")
+    ] = False,
     id_prefix: Annotated[str, Option(help="Put this before every imported id.")] = "",
     store: Annotated[str | None, Option(help="For memories that name no store.")] = None,
     tags: Annotated[list[str] | None, Option("--tag", help="Add it to every memory.")] = None,
@@ -58,7 +61,7 @@ def import_memories(
     with progress_display() as progress:
         result = import_path(run.client.store, **options, progress=progress)
     run.emit(result.model_dump(), _show_imported)
-    if result.added and not dry_run:
+    if (result.added or sync) and not dry_run:
         run.client.start_background_work()
 
 
@@ -104,6 +107,11 @@ def _show_imported(reply: Reply) -> None:
         f"({', '.join(reply['formats'])}); {reply['already_there']:,} already there; "
         f"{reply['skipped']:,} skipped."
     )
+    if changes := reply.get("synced"):
+        counts = ", ".join(f"{count:,} {change}" for change, count in changes.items() if count)
+        say(
+            f"{'Would be synced' if reply['dry_run'] else 'Synced'}: {counts or 'no other change'}."
+        )
     for skipped in reply["skipped_reasons"]:
         first = f"({'first: ' if skipped['count'] > 1 else ''}{skipped['first']})"
         say(f"  {skipped['count']:,} × {skipped['reason']} {styled(first, dim=True)}")

@@ -59,6 +59,9 @@ def show_saved(reply: Reply, verb: str) -> None:
     say(f"{styled(verb, fg='green')}  {heading(memory)}")
     if reply["changes"] and verb != "Restored":
         say(f"  Changed: {', '.join(reply['changes'])}.")
+    for older in reply["replaced"]:
+        say(f"\nIt replaces this one. To bring it back: memory restore {styled(older['id'])}")
+        show_brief(older)
     for conflict in reply["conflicts"]:
         say()
         show_conflict(conflict)
@@ -66,3 +69,9 @@ def show_saved(reply: Reply, verb: str) -> None:
         other = next(each for each in duplicate["memories"] if each["id"] != memory["id"])
         say("\nIt is probably a duplicate of this one. Both are kept.")
         show_brief(other)
+    pairs = reply["conflicts"] + reply["duplicates"]
+    shown = {each["id"] for pair in pairs for each in pair["memories"]}
+    if related := [each for each in reply["related"] if each["id"] not in shown]:
+        say("\nOn the same subject:")
+        for older in related:
+            show_brief(older)

@@ -12,6 +12,11 @@ _ASK = (
     "These memories cannot both be true. Show both to the user and ask which holds; "
     "do not choose for them. Then record their answer with memory_conflicts."
 )
+_RELATED = (
+    "If the user's word or proof makes a related memory wrong, save this same content again "
+    "with replaces, and say what changed."
+)
+_MARKS = ("outdated_by", "missing_files", "renamed_files", "left_file")
 _PROPOSED = "This is a candidate. Search will return it once the main agent has accepted it."
 _MEMORY_FIELDS = ("id", "title", "content", "tags", "store", "source", "importance", "created_at")
 _PAGE_TOKENS = 8_000
@@ -34,6 +39,10 @@ _SIZES = [
 
 def for_agent(result: Reply) -> Reply:
     """Conflicts first, with what to do about them; then the rest, within `REPLY_TOKENS`."""
+    if "hits" in result:
+        result = {**result, "conflicts": _bearing_on(result["hits"], result["conflicts"])}
+    if result.get("related"):
+        result = {**result, "note": _RELATED}
     if result.get("conflicts"):
         result = {"conflicts": result["conflicts"], "instruction": _ASK, **result}
     if result.get("candidate") is True:
@@ -58,6 +67,12 @@ def page_of(memory: Reply, offset: int) -> Reply:
 
 def as_text(reply: Reply) -> str:
     return json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+
+
+def _bearing_on(hits: list[Reply], conflicts: list[Reply]) -> list[Reply]:
+    """The user is not asked about what a search only came near."""
+    texts = {hit["memory"]["content"] for hit in hits if not hit["weak"]}
+    return [each for each in conflicts if any(m["content"] in texts for m in each["memories"])]
 
 
 def _shrunk(value: Any, size: _Size) -> Any:
@@ -95,6 +110,7 @@ def _hit(hit: Reply, size: _Size) -> Reply:
     """Of a long memory, the passage that matched is worth more than its beginning."""
     memory, passage = _essentials(hit["memory"], size), hit["passage"]
     kept = {"memory": memory, "score": hit["score"], "weak": hit["weak"]}
+    kept |= {name: hit[name] for name in _MARKS if hit[name]}
     if "truncated" in memory:
         memory["content"] = passage
         memory["truncated"] = _read_on(hit["memory"], hit["memory"]["content"].find(passage))

@@ -30,8 +30,8 @@ _INSTRUCTIONS: dict[Role, str] = {
 - Save what a later session will need: preferences, constraints, decisions, fixes, procedures. \
 One fact a memory; no secrets.
 - When a reply has conflicts, show both memories to the user and ask. Never pick the winner.
-- Forget only when the user asks, or when a memory is proven wrong and its replacement is \
-stored. Say what was archived.
+- Replace a memory (memory_save with replaces) only when the user stated the change or it is \
+proven wrong. Forget one only when the user asks. Say what changed.
 - After memory_reflect, show the reflection's id and token request, and wait for the user's \
 decision before memory_reflect_commit.
 - Accept or reject what sub-agents propose, with memory_candidates.

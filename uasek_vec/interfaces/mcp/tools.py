@@ -29,6 +29,7 @@ class _ToolsOwn(BaseModel):
     tokens: int | None = Field(default=None, ge=50, le=REPLY_TOKENS)
     offset: NonNegativeInt = 0
     both: Tags | None = None
+    dismiss: Tags | None = None
     accept: str | None = None
     reject: str | None = None
     finished: bool = False
@@ -78,6 +79,10 @@ def _plain(argument: dict[str, Any]) -> dict[str, Any]:
     return plain | ({"items": _plain(plain["items"])} if "items" in plain else {})
 
 
+def _save(given: Arguments) -> tuple[str, Arguments]:
+    return "save", {**given, "by_agent": True}
+
+
 def _commit(given: Arguments) -> tuple[str, Arguments]:
     return "reflections.commit", {"approved_tokens": None, **given}
 
@@ -88,6 +93,10 @@ def _show(given: Arguments) -> tuple[str, Arguments]:
 
 def _conflicts(given: Arguments) -> tuple[str, Arguments]:
     chosen = {name: value for name, value in given.items() if value}
+    if ids := chosen.pop("dismiss", None):
+        if chosen:
+            raise InvalidInputError("Give `dismiss` alone.")
+        return "conflicts.dismiss", {"all": True} if ids == ["all"] else {"ids": ids}
     return "conflicts.resolve" if chosen else "conflicts.list", chosen
 
 
@@ -121,13 +130,17 @@ TOOLS = {
             "keep for good",
             "source": "The skill or flow that wrote it",
             "importance": "Default 0.6; 0.8 for core",
+            "replaces": "The id of a memory to archive in its favour: only if the user stated the "
+            "change, or that one is proven wrong",
         },
+        route=_save,
         required=("title", "content"),  # An agent writes better titles than can be derived.
     ),
     "memory_search": Tool(
         "search",
         "Search long-term memory before answering. Conflicts come first: ask the user about them. "
-        "A hit marked weak is near, but probably not an answer.",
+        "A hit marked weak is near, but probably not an answer; one with outdated_by has been "
+        "updated.",
         {
             "query": "A question or keywords, with the subject and the domain",
             "limit": "",
@@ -193,6 +206,7 @@ TOOLS = {
             "keep": "The id that holds",
             "over": "The id to archive",
             "both": "Two ids that both hold",
+            "dismiss": 'Ids whose conflicts the user calls false alarms, or ["all"]',
         },
         route=_conflicts,
     ),

@@ -14,10 +14,11 @@ export async function showInbox() {
   const counts = await Promise.all([
     load("conflicts.list", "conflicts", ({ conflicts, duplicates }) => {
       group("duplicates", "Likely duplicates", duplicates, duplicateCard);
-      return group("conflicts", "Conflicts", conflicts, conflictCard);
+      return group("conflicts", "Conflicts", conflicts, conflictCard, dismissAll);
     }),
-    load("candidates.list", "candidates", ({ candidates }) =>
-      group("candidates", "Proposed by sub-agents", candidates, candidateCard)),
+    load("candidates.list", "candidates", ({ candidates, replacing = {} }) =>
+      group("candidates", "Proposed by sub-agents", candidates,
+        (memory) => candidateCard(memory, replacing[memory.id] ?? []))),
     load("reflections.pending", "reflection", ({ pending }) =>
       group("reflection", "Reflection", pending ? [pending] : [], reflectionCard)),
   ]);
@@ -36,15 +37,24 @@ function load(operation, id, show) {
   });
 }
 
-function group(id, heading, items, card) {
+function group(id, heading, items, card, forAll) {
   const first = items.slice(0, MOST_CARDS);
   const more = items.length - first.length;
   draw(byId(id), [first, more], () => first.length > 0 && [
     h("h2", {}, heading),
     first.map(card),
     more > 0 && h("p.muted", {}, `${number(more)} more will follow as you decide these.`),
+    items.length > 1 && forAll?.(items.length),
   ]);
   return items.length;
+}
+
+function dismissAll(count) {
+  const undo = ["conflicts.reopen", {}];
+  return h("p", {}, h("button", {
+    "data-key": "dismiss",
+    onclick: () => change("conflicts.dismiss", { all: true }, "Kept both sides of each.", undo),
+  }, `Dismiss all ${number(count)}`));
 }
 
 const conflictCard = ({ memories, sentences, reason }) => pairCard(memories, sentences, reason);
@@ -71,7 +81,7 @@ function pairCard(memories, sentences, reason) {
     h("footer", {}, h("span", {}, reason), button("Keep both", { both: ids }, "Kept both.")));
 }
 
-function candidateCard(memory) {
+function candidateCard(memory, replacing) {
   const { id } = memory;
   const button = (name, label, operation, message) =>
     h(name, { "data-key": label + id, onclick: () => change(operation, { id }, message) }, label);
@@ -82,7 +92,8 @@ function candidateCard(memory) {
     h("footer", {},
       byline(memory,
         h("span", {}, `importance ${memory.importance}`),
-        memory.tags.map((tag) => h("span", {}, `#${tag}`))),
+        memory.tags.map((tag) => h("span", {}, `#${tag}`)),
+        replacing.map((older) => h("a", { href: href({ id: older }) }, `replaces ${older}`))),
       button("button", "Reject", "candidates.reject", "Rejected."),
       button("button.primary", "Accept", "candidates.accept", "Accepted.")));
 }

@@ -71,7 +71,11 @@ async function search(query, filter) {
     notices.map((notice) => h("p.notice", {}, notice)),
     hits.map((hit) =>
       row(hit.memory, hit.passage, query, [
-        disputed.has(hit.memory.id) && h("span.badge.alarm", {}, "conflict"),
+        disputed.has(hit.memory.id) &&
+          h("span.badge.alarm", {}, hit.outdated_by ? "outdated" : "conflict"),
+        hit.missing_files.length > 0 &&
+          h("span.badge", { title: hit.missing_files.join(", ") }, "file missing"),
+        hit.left_file && h("span.badge", { title: hit.left_file }, "left its file"),
         h(hit.weak ? "span.badge" : "span.badge.score", { title: "Score" },
           `${hit.weak ? "weak " : ""}${hit.score.toFixed(2)}`),
       ])),

@@ -1,0 +1,147 @@
+"""Whether real updates are caught, and nothing else: months of notes, edits, instruction files."""
+
+import statistics
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.data import DATA, Record, print_table, read
+from uasek_vec import MemoryStore, import_path
+from uasek_vec.text.language import language_of
+
+ALL = "all"
+Tally = defaultdict[str, Counter[str]]
+"""Counts, for all of a set and for each of its parts."""
+
+
+def run(scratch: Path) -> None:
+    months()
+    updates()
+    instructions()
+
+
+def months() -> None:
+    """Each month's notes are saved in order and scanned, and no conflict is resolved."""
+    tally, seconds = Tally(Counter), []
+    for file in sorted((DATA / "months").glob("*.memories.jsonl")) or [DATA / "months"]:
+        project, notes = file.name.split(".")[0], {note["id"]: note for note in read(file)}
+        with fresh_store() as store:
+            names = {}
+            for name, note in notes.items():
+                start = time.perf_counter()
+                saved = store.save(note["content"], tags=note["tags"], store=note["store"])
+                seconds.append(time.perf_counter() - start)
+                names[saved.memory.id] = name
+            flagged = {
+                frozenset(names[memory.id] for memory in conflict.memories)
+                for conflict in store.conflicts.scan().conflicts
+            }
+            true = {frozenset((old, name)) for name in notes for old in notes[name]["outdates"]}
+            for pair in flagged | true:
+                language = language_among(notes[name]["content"] for name in pair)
+                for part in (ALL, project, language):
+                    tally[part].update(_outcome(pair in flagged, pair in true))
+            for query in read(file.with_name(f"{project}.queries.jsonl")):
+                outcome = _ask(store, query, names)
+                texts = (notes[name]["content"] for name in query["relevant"] + query["stale"])
+                for part in (ALL, project, language_among(texts)):
+                    tally[part].update(outcome)
+    figures = {
+        "current first": "stale",
+        "top hit": "answerable",
+        "offered": "answerable",
+        "noise": "unanswerable",
+    }
+    rows = (
+        [part, *_precision_and_recall(n), *(_share(n[x], n[of]) for x, of in figures.items())]
+        for part, n in _in_order(tally)
+    )
+    print_table("Months of notes", ["", "precision", "recall", *figures], rows)
+    median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+    print(f"\nA save, judge included: median {median * 1000:.0f} ms, p95 {slow * 1000:.0f} ms.")
+
+
+def _ask(store: MemoryStore, query: Record, names: dict[str, str]) -> Counter[str]:
+    relevant, stale = set(query["relevant"]), set(query["stale"])
+    offered = {names[each] for each in store.recall(query["query"]).ids}
+    if not relevant:
+        return Counter(unanswerable=1, noise=bool(offered))
+    hits = [names[hit.memory.id] for hit in store.search(query["query"], 10, touch=False).hits]
+    first = next((name for name in hits if name in relevant | stale), None)
+    return Counter(
+        {
+            "answerable": 1,
+            "top hit": hits[0] in relevant,
+            "offered": bool(offered & relevant),
+            "stale": bool(stale),
+            "current first": bool(stale) and first in relevant,
+        }
+    )
+
+
+def updates() -> None:
+    """Each pair in a store of its own, since lines of other pairs have no label."""
+    tally = Tally(Counter)
+    for pair in read(DATA / "updates" / "dev.jsonl"):
+        with fresh_store() as store:
+            store.save(pair["a"])
+            is_flagged = bool(store.save(pair["b"]).conflicts)
+        for part in (ALL, language_among([pair["a"] + pair["b"]])):
+            tally[part].update(_outcome(is_flagged, pair["label"] == "conflict"))
+    rows = ([part, *_precision_and_recall(n)] for part, n in _in_order(tally))
+    print_table("Edits to instruction files", ["", "precision", "recall"], rows)
+
+
+def instructions() -> None:
+    """No two rules of a file conflict, so every conflict is false."""
+    tally = Tally(Counter)
+    for file in sorted((DATA / "instructions").glob("*.md")):
+        with fresh_store() as store:
+            import_path(store, file)
+            imported, pieces = store.conflicts.scan().conflicts, list(store.export())
+        with fresh_store() as store:
+            for piece in pieces:
+                store.save(piece.content)
+            saved = store.conflicts.scan().conflicts
+        for part in (ALL, language_among([" ".join(piece.content for piece in pieces)])):
+            tally[part].update(pieces=len(pieces), imported=len(imported), saved=len(saved))
+    print_table(
+        "False conflicts in instruction files",
+        ["", "pieces", "imported", "each piece saved by itself"],
+        ([part, n["pieces"], n["imported"], n["saved"]] for part, n in _in_order(tally)),
+    )
+
+
+def language_among(texts: Iterable[str]) -> str:
+    languages = {
+        "chinese" if any("\u4e00" <= each <= "\u9fff" for each in text) else language_of(text)
+        for text in texts
+    }
+    return languages.pop().title() if len(languages) == 1 else "Two languages" if languages else ""
+
+
+@contextmanager
+def fresh_store() -> Iterator[MemoryStore]:
+    with TemporaryDirectory() as root, MemoryStore(root) as store:
+        yield store
+
+
+def _outcome(is_flagged: bool, is_true: bool) -> Counter[str]:
+    return Counter(flagged=is_flagged, true=is_true, found=is_flagged and is_true)
+
+
+def _precision_and_recall(counts: Counter[str]) -> list[str]:
+    return [_share(counts["found"], counts[of]) for of in ("flagged", "true")]
+
+
+def _share(count: int, total: int) -> str:
+    return f"{100 * count / total:.0f} ({count:d}/{total:d})" if total else "-"
+
+
+def _in_order(tally: Tally) -> list[tuple[str, Counter[str]]]:
+    """All, then the projects, then the languages."""
+    parts = sorted(filter(None, tally), key=lambda part: (part != ALL, part[0].isupper(), part))
+    return [(part, tally[part]) for part in parts]

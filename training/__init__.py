@@ -1,0 +1,1 @@
+"""Fitting what ships in `models/`. Nothing here is installed."""

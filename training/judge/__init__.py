@@ -1,0 +1,1 @@
+"""The judge: does a newer note make an older one wrong?"""

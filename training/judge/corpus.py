@@ -1,0 +1,132 @@
+"""The model-written projects in `data/`, as labelled pairs of an older and a newer text.
+
+notes/         `# project: …`, then a note a line, oldest first: `7 s >2,3 | text` is note 7, of
+               the semantic store, and makes notes 2 and 3 wrong. `=2` restates note 2.
+instructions/  `# project: …`, `## Heading`, and lines that all hold together. A line may be
+               followed by later versions: `! ` makes it wrong, `~ ` does not, `= ` restates it.
+pairs/         Short statements, a pair a line.
+"""
+
+import json
+import random
+import re
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from uasek_vec.conflicts.judging.weighing import Nearness
+from uasek_vec.inference.runtime import Embedder
+from uasek_vec.text.glossary import glossed
+
+DATA = Path(__file__).parent / "data"
+_NOTE = re.compile(r"(\d+) [cspe] (?:([>=])([\d, ]+))?\| (.+)")
+_MARKS = {">": "conflict", "!": "conflict", "~": "compatible", "=": "duplicate"}
+_HELD_OUT_ONE_IN = 8
+
+
+class Example(NamedTuple):
+    older: str
+    newer: str
+    label: str
+    kind: str
+    project: str
+    nearness: Nearness
+
+    @property
+    def is_held_out(self) -> bool:
+        return zlib.crc32(self.project.encode()) % _HELD_OUT_ONE_IN == 0
+
+
+def examples(embedder: Embedder) -> list[Example]:
+    found = list(_short_pairs(embedder))
+    for project, lines in _projects("notes"):
+        found += _of_notes(project, lines, embedder)
+    for project, lines in _projects("instructions"):
+        found += _of_instructions(project, lines, embedder)
+    return found
+
+
+def _projects(folder: str) -> Iterator[tuple[str, list[str]]]:
+    for file in sorted((DATA / folder).glob("*.txt")):
+        for project in re.split(r"(?m)^# project: ", file.read_text("utf-8"))[1:]:
+            name, *lines = filter(str.strip, project.splitlines())
+            yield name, [line.replace("\\n", "\n") for line in lines]
+
+
+def _of_notes(project: str, lines: list[str], embedder: Embedder) -> Iterator[Example]:
+    notes = [re.fullmatch(_NOTE.pattern, line, re.DOTALL).groups() for line in lines]
+    place = {number: at for at, (number, *_) in enumerate(notes)}
+    texts = [text for *_, text in notes]
+    outdated: set[int] = set()
+    for at, nearest in enumerate(_earlier_neighbours(texts, embedder)):
+        _, mark, numbers, newer = notes[at]
+        linked = [place[number] for number in re.findall(r"\d+", numbers or "")]
+        for older, nearness in nearest:
+            if older in linked:
+                yield Example(texts[older], newer, _MARKS[mark], "note", project, nearness)
+            # A later note may clash with one that is outdated already, and has no label for that.
+            elif nearness.is_promising and older not in outdated:
+                yield Example(texts[older], newer, "compatible", "note", project, nearness)
+        outdated.update(linked if mark == ">" else ())
+
+
+def _of_instructions(project: str, lines: list[str], embedder: Embedder) -> Iterator[Example]:
+    """With the headings in front in the ways that an import, or an agent, would put them."""
+    chance = random.Random(project)
+    title, heading, rules = re.split("[,，]", project)[0], "", list[tuple[str, str]]()
+
+    def under_headings(*pair: tuple[str, str]) -> list[str]:
+        form = chance.choice(("{line}", "{heading}: {line}", "{heading}: {line}", "{path}: {line}"))
+        return [form.format(line=x, heading=h, path=f"{title} > {h}") for h, x in pair]
+
+    for line in lines:
+        if line.startswith("## "):
+            heading = line[3:]
+        elif line[:2] in ("! ", "~ ", "= "):
+            older, newer = under_headings(rules[-1], (heading, line[2:]))
+            yield Example(
+                older, newer, _MARKS[line[0]], "edit", project, _alone(older, newer, embedder)
+            )
+        else:
+            rules.append((heading, line))
+    texts = [": ".join(rule) for rule in rules]
+    for at, nearest in enumerate(_earlier_neighbours(texts, embedder)):
+        for earlier, nearness in nearest:
+            if nearness.is_promising:
+                older, newer = under_headings(rules[earlier], rules[at])
+                nearness = nearness._replace(similarity=_alone(older, newer, embedder).similarity)
+                yield Example(older, newer, "compatible", "sibling", project, nearness)
+
+
+def _short_pairs(embedder: Embedder) -> Iterator[Example]:
+    for file in sorted((DATA / "pairs").glob("*.jsonl")):
+        for row in map(json.loads, file.read_bytes().splitlines()):
+            older, newer = row["a"], row["b"]
+            nearness = _alone(older, newer, embedder)._replace(
+                rank=2 * (row["kind"] == "neighbour")
+            )
+            # Several pairs share a first text, and are held out together.
+            yield Example(older, newer, row["label"], "statement", older, nearness)
+
+
+def _earlier_neighbours(
+    texts: list[str], embedder: Embedder
+) -> Iterator[list[tuple[int, Nearness]]]:
+    vectors = np.array([_vector(text, embedder) for text in texts])
+    for at, vector in enumerate(vectors):
+        similarities = embedder.similarity(vectors[:at] @ vector).tolist()
+        places = sorted(range(at), key=lambda place: -similarities[place])
+        yield list(zip(places, Nearness.of_ranked([similarities[n] for n in places]), strict=True))
+
+
+def _alone(older: str, newer: str, embedder: Embedder) -> Nearness:
+    return Nearness(float(embedder.similarity(_vector(older, embedder) @ _vector(newer, embedder))))
+
+
+@cache
+def _vector(text: str, embedder: Embedder) -> np.ndarray:
+    return embedder.embed_passages([glossed(text)])[0]
