@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,6 +13,7 @@ from uasek_vec.files import file_signature
 _COMMITS = 3_000
 _SECONDS = 5
 _MOST_RENAMES = 10
+_LISTING_SECONDS = 2
 # Only read: take no lock, fetch nothing, and run no program that the repository names.
 _SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
 _COMMAND = ("git", "-c", "core.fsmonitor=false")
@@ -23,12 +25,16 @@ class History:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._git_folder: Path | None = None
+        self._git_folders: list[Path] = []
+        """This worktree's, and the one that all share."""
         self._state: object = None
         self._head = ""
         self._deleted: dict[str, list[str]] = {}
         """By commit, newest first."""
         self._by_name: dict[str, set[str]] = {}
+        self._answers: dict[tuple[str, ...], str] = {}
+        """Until git's own files change."""
+        self._listing = 0.0, list[str]()
 
     def paths_ending_in(self, ending: str) -> list[str]:
         """Of files and folders, present or gone."""
@@ -38,14 +44,16 @@ class History:
 
     def is_elsewhere(self, path: str) -> bool:
         """Whether it is on the branch of another worktree, or is a file that git ignores."""
-        worktrees = self._run("worktree", "list", "--porcelain").splitlines()
+        worktrees = self._ask("worktree", "list", "--porcelain").splitlines()
         heads = {line[5:] for line in worktrees if line.startswith("HEAD ")} - {self._head}
-        in_others = (self._run("ls-tree", head, "--", f"./{path}") for head in heads)
-        return any(in_others) or bool(self._run("check-ignore", "--", f"./{path}"))
+        in_others = (self._ask("ls-tree", head, "--", f"./{path}") for head in heads)
+        return any(in_others) or bool(self._ask("check-ignore", "--", f"./{path}"))
 
     def has_uncommitted(self, ending: str) -> bool:
-        listed = self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        found = (path for path in listed.split("\0") if f"/{ending}/" in f"/{path}/")
+        if time.monotonic() > self._listing[0] + _LISTING_SECONDS:
+            listed = self._run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+            self._listing = time.monotonic(), listed.split("\0")
+        found = (path for path in self._listing[1] if f"/{ending}/" in f"/{path}/")
         return any(os.path.lexists(self._root / path) for path in found)
 
     def new_path(self, path: str) -> str | None:
@@ -54,9 +62,11 @@ class History:
             commits = (
                 c for c, gone in self._deleted.items() if any(_within(p, path) for p in gone)
             )
-            changes = self._run("diff-index", "--cached", "-M", *_CHANGES, "HEAD")
+            changes = self._ask("diff-index", "--cached", "-M", *_CHANGES, "HEAD")
             if not (moved := _renamed(path, changes)) and (commit := next(commits, None)):
-                moved = _renamed(path, _changes_in(self._root, commit))
+                moved = _renamed(
+                    path, self._ask("diff-tree", "--no-commit-id", "-M", *_CHANGES, commit)
+                )
             if not moved or os.path.lexists(self._root / moved):
                 return moved
             path = moved
@@ -64,17 +74,20 @@ class History:
 
     def _follow_head(self) -> None:
         """Runs with many a search, so git is asked only when its files have changed."""
-        if not self._git_folder or not self._git_folder.exists():
-            marks = [file_signature(each / ".git") for each in (self._root, *self._root.parents)]
-            found = self._run("rev-parse", "--absolute-git-dir").strip() if any(marks) else ""
-            if not found:
+        if not self._git_folders or not self._git_folders[0].exists():
+            if not any((each / ".git").exists() for each in (self._root, *self._root.parents)):
                 return
-            self._git_folder = Path(found)
-        state = [file_signature(self._git_folder / name) for name in ("HEAD", "logs/HEAD", "index")]
+            found = self._run("rev-parse", "--git-dir", "--git-common-dir").splitlines()
+            self._git_folders = [self._root / each for each in found]
+        if len(self._git_folders) != 2:
+            return
+        own, shared = self._git_folders
+        logs = [shared / "logs/HEAD", *shared.glob("worktrees/*/logs/HEAD")]
+        state = list(map(file_signature, [own / "HEAD", own / "index", *logs]))
         if state != self._state:
             if (head := self._run("rev-parse", "--verify", "-q", "HEAD").strip()) != self._head:
                 self._read(head)
-            self._head, self._state = head, state
+            self._head, self._state, self._answers, self._listing = head, state, {}, (0.0, [])
 
     def _read(self, head: str) -> None:
         commits = self._run("rev-list", f"--max-count={_COMMITS}", head).split()
@@ -85,7 +98,7 @@ class History:
         commit = ""
         for field in fields:
             if field == "D":
-                deleted[commit].append(next(fields))
+                deleted[commit].append(next(fields, ""))
             else:
                 commit = field
         present = self._run("ls-tree", "-r", "-z", "--name-only", head).split("\0")
@@ -96,6 +109,12 @@ class History:
                 path = path.rpartition("/")[0]
         self._deleted, self._by_name = deleted, dict(by_name)
 
+    def _ask(self, *arguments: str) -> str:
+        answers = self._answers
+        if arguments not in answers:
+            answers[arguments] = self._run(*arguments)
+        return answers[arguments]
+
     def _run(self, *arguments: str, given: str = "") -> str:
         return _run(self._root, arguments, given)
 
@@ -103,11 +122,6 @@ class History:
 @lru_cache(maxsize=32)
 def history_of(root: Path) -> History:
     return History(root)
-
-
-@lru_cache(maxsize=64)
-def _changes_in(root: Path, commit: str) -> str:
-    return _run(root, ("diff-tree", "--no-commit-id", "-M", *_CHANGES, commit))
 
 
 def _renamed(path: str, changes: str) -> str | None:
@@ -122,7 +136,7 @@ def _renames(changes: str) -> Iterator[tuple[str, str]]:
     fields = iter(changes.split("\0"))
     for status, path in zip(fields, fields, strict=False):
         if status.startswith("R"):
-            yield path, next(fields)
+            yield path, next(fields, "")
 
 
 def _within(path: str, file_or_folder: str) -> bool:
@@ -141,6 +155,8 @@ def _run(root: Path, arguments: Sequence[str], given: str = "") -> str:
             capture_output=True,
             timeout=_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError:
         return ""
+    except subprocess.TimeoutExpired as late:  # The newest commits come first, and will do.
+        return (late.stdout or b"").rpartition(b"\0")[0].decode(errors="replace")
     return done.stdout.decode(errors="replace")

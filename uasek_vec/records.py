@@ -28,6 +28,8 @@ from uasek_vec.errors import InvalidInputError
 DEFAULT_IMPORTANCE = 0.6
 CORE_IMPORTANCE = 0.8
 TITLE_WORDS = range(3, 9)
+USERS_OWN_STORES = ("core", "vault")
+"""What is in these is changed by the user alone."""
 ARCHIVE = ("archived_at", "archive_reason", "replaced_by")
 """The fields that are all None while a memory is active."""
 

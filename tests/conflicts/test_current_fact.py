@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.conftest import contents
+from tests.conftest import contents, inside
 from uasek_vec import MemoryStore, ProjectContext
+from uasek_vec.conflicts.findings import declare_conflict
 from uasek_vec.errors import NotFoundError, RefusedError
 
 BUG = (
@@ -121,6 +122,10 @@ def test_an_outdated_core_memory_is_marked_as_a_session_starts(store):
     pack = store.recall()
     assert pack.ids == [newer, older]
     assert f"outdated by {newer}" in pack.text
+    (last,) = saved(store, "The kettle has moved.")
+    with inside(store) as call, call.db.write():
+        declare_conflict(call, store.get(newer), store.get(last), "Declared.")
+    assert store.recall().ids == [last, newer, older]
 
 
 def test_a_save_names_up_to_three_related_memories(store):

@@ -101,6 +101,7 @@ def test_copies_of_a_conflict_are_one_conflict(store, copies):
     assert len(store.conflicts.resolve(keep=newer, over=older).archived) == copies
     store.conflicts.undo(older, newer)
     assert store.stats().archived == 0
+    assert len(store.save(texts[1], replaces="pnpm0").replaced) == copies
 
 
 def test_conflicts_are_dismissed_in_bulk(root, store, memory, clash):

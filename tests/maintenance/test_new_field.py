@@ -13,8 +13,8 @@ CHANGES = {
         '    store: StoreName = "semantic"\n    owners: list[str] = []\n',
     ),
     "storage/migrations.py": (
-        "= [_FIRST]",
-        '= [_FIRST, ("ALTER TABLE memories ADD COLUMN owners TEXT",)]',
+        "def schema_version",
+        'MIGRATIONS += [("ALTER TABLE memories ADD COLUMN owners TEXT",)]\ndef schema_version',
     ),
 }
 PRELUDE = """
@@ -70,7 +70,7 @@ other.init(), other.import_file(ProjectContext(root).export().path)
 assert owners(MemoryStore(root / "merged")) == expected
 
 older = store.care.list_backups().backups[0].path
-assert "format-1" in older
+assert "format-" in older
 store.care.restore_backup(store.care.restore_backup(older).previous)
 assert owners(store) == expected
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.conftest import inside
 from uasek_vec import import_path
-from uasek_vec.errors import InvalidInputError, NotFoundError
+from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.maintenance import recovery
 
 RULES = """# Gateway
@@ -199,7 +199,7 @@ def test_a_sync_never_brings_purged_text_back(store, file, then):
     change(file, "# Gateway", "# Edge")
     result = import_path(store, file, sync=True)
     assert (result.added, result.synced.moved) == (0, 3)
-    assert result.warnings == ["Purged memories were left out: 1."]
+    assert result.warnings == [f"Text that was purged is left out: 1 (first: {file}, line 4)."]
 
 
 def test_nor_does_a_transcript(store, root):
@@ -256,3 +256,61 @@ def test_the_days_of_a_log_are(store, file):
     )
     import_path(store, file)
     assert len(store.conflicts.scan().conflicts) == 1
+
+
+def test_purged_text_is_known_after_its_line_has_gone_and_inside_a_longer_one(store, file):
+    synced(store, file)
+    change(file, "- The request timeout is 5s.\n")
+    synced(store, file)
+    store.care.purge(holding(store, "5s").id)
+    change(file, "## Limits\n", "## Bounds\n- The request timeout is 5s. Ask before raising it.\n")
+    assert synced(store, file) == {"moved": 1}
+
+
+def test_an_open_conflict_outlasts_a_renamed_heading(store, file):
+    synced(store, file)
+    store.edit(holding(store, "5s").id, content="Nothing alike.")
+    change(file, "5s", "30s")
+    synced(store, file)
+    change(file, "# Gateway", "# The edge gateway")
+    synced(store, file)
+    (conflict,) = store.conflicts.list().conflicts
+    assert conflict.sentences == ["Nothing alike.", holding(store, "30s").content]
+
+
+def test_a_line_that_comes_back_does_not_outdate_the_users_correction(store, file):
+    synced(store, file)
+    store.edit(holding(store, "5s").id, content=TIMEOUT.replace("5s", "30s"))
+    change(file, "- The request timeout is 5s.\n")
+    synced(store, file)
+    file.write_text(RULES, "utf-8")
+    assert synced(store, file) == {}
+
+
+def test_a_reverted_line_takes_the_place_of_what_had_replaced_it(store, file):
+    import_path(store, file), change(file, "5s", "30s"), import_path(store, file)
+    store.conflicts.resolve(keep=holding(store, "30s").id, over=holding(store, "5s").id)
+    change(file, "30s", "5s")
+    assert synced(store, file) == {"archived": 1, "restored": 1}
+    assert TIMEOUT in active(store).values()
+
+
+def test_what_the_user_saved_promoted_or_restored_is_not_archived(store, file):
+    store.save(TIMEOUT)
+    synced(store, file)
+    store.edit(holding(store, "Uploads").id, store="vault")
+    file.write_text("# Gateway\n## Style\n- 日志里不要写手机号。\n", "utf-8")
+    assert synced(store, file) == {"archived": 1}
+    store.restore(holding(store, "English").id)
+    assert synced(store, file) == {}
+
+
+def test_an_id_of_another_file_is_refused_and_an_archived_row_stays_so(store, root):
+    (root / "a.csv").write_text("id,content\n1,Tea is at four.\n")
+    (root / "b.csv").write_text("id,content\n1,Owls nest in barns.\n")
+    synced(store, root / "a.csv")
+    with pytest.raises(RefusedError, match="--id-prefix"):
+        synced(store, root / "b.csv")
+    store.forget("1"), change(root / "a.csv", "four.", "four!")
+    assert synced(store, root / "a.csv") == {"edited": 1}
+    assert active(store) == {}

@@ -3,7 +3,6 @@
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import InvalidInputError, StorageError
-from uasek_vec.storage.jobs import Job
 from uasek_vec.storage.meta import STATE_SIGNATURE
 from uasek_vec.storage.tables import Tables
 
@@ -41,9 +40,9 @@ def _copy_items(call: Call, signature: str | None) -> None:
         for item in fresh:
             if call.memories.get(item.id) is None:
                 put(call, item)
-                if item.kind == "decision":
-                    seq = call.memories.seq_of(item.id)
-                    call.jobs.add(Job(seq - 1, seq))
+        call.jobs.add_for(
+            call.memories.seq_of(each.id) for each in fresh if each.kind == "decision"
+        )
         call.meta.set(STATE_SIGNATURE, signature)
 
     if not call.db.try_write(replace_changed):

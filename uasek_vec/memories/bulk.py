@@ -19,10 +19,9 @@ from uasek_vec.records import Memory, content_hash, new_memory
 from uasek_vec.results import BulkResult
 from uasek_vec.storage.filters import Condition, Filter
 from uasek_vec.storage.jobs import Job
-from uasek_vec.storage.meta import ERASED
 from uasek_vec.storage.origins import Sighting
-from uasek_vec.storage.rewriting import trace_of
 from uasek_vec.storage.spool import Incoming
+from uasek_vec.storage.traces import was_erased
 from uasek_vec.text.redaction import looks_secret
 
 _REPORT_EVERY = 512
@@ -79,7 +78,7 @@ def save_many(
 def _spool_the_new(
     call: Call, records: Iterable[Mapping[str, Any]], progress: OnProgress
 ) -> BulkResult:
-    result, secrets, purged = BulkResult(), list[str](), 0
+    result, secrets, purged = BulkResult(), list[str](), list[str]()
     seen, unseen = Counter[str](), Counter[str]()
     for number, given in enumerate(records, start=1):
         fields = given if isinstance(given, Located) else _located(given, f"Record {number}")
@@ -89,11 +88,12 @@ def _spool_the_new(
             call.spool.add_sighting(record, sighting)
         if earlier or _is_stored(call, record):
             result.already_there += 1
-            seen[sighting.file] += not earlier
+            if sighting.file and not earlier:
+                seen[sighting.file] += _came_from(call, record, sighting.file)
         elif fields.is_replayed and was_erased(
-            call, memory.content, memory.content[sighting.heading_length :]
+            call.meta, [memory.content, memory.content[sighting.heading_length :]]
         ):
-            purged += 1
+            purged.append(record.place)
         else:
             call.spool.add_record(record)
             result.added += 1
@@ -137,8 +137,10 @@ def stored_as(call: Call, record: Incoming, among: Filter = ()) -> Memory | None
     return call.memories.get(same[-1]) if same else None
 
 
-def was_erased(call: Call, *texts: str) -> bool:
-    return any(call.meta.get(ERASED + trace_of(text)) is not None for text in texts)
+def is_users_own(call: Call, stored: Memory, record: Incoming) -> bool:
+    """Saved by hand in the same words as a line, and so not the file's to edit or archive."""
+    is_from_elsewhere = not record.has_id and stored.source != record.memory.source
+    return is_from_elsewhere and not call.origins.of([stored.id])
 
 
 def secrets_warning(places: list[str]) -> list[str]:
@@ -147,8 +149,17 @@ def secrets_warning(places: list[str]) -> list[str]:
     return [f"Text that looks like a secret is in: {named}. {advice}"] if places else []
 
 
-def purged_warning(count: int) -> list[str]:
-    return [f"Purged memories were left out: {count:,}."] if count else []
+def purged_warning(places: list[str]) -> list[str]:
+    count = f"{len(places):,}"
+    return [f"Text that was purged is left out: {count} (first: {places[0]})."] if places else []
+
+
+def _came_from(call: Call, record: Incoming, file: str) -> bool:
+    """Where no file is on record, as in the first release, its source tells."""
+    if (stored := stored_as(call, record)) is None:
+        return False
+    files = [origin.file for origin in call.origins.of([stored.id])]
+    return file in files if files else stored.source == record.memory.source
 
 
 def _changed_warning(call: Call, seen: Counter[str], unseen: Counter[str]) -> list[str]:
@@ -157,8 +168,7 @@ def _changed_warning(call: Call, seen: Counter[str], unseen: Counter[str]) -> li
         file
         for file in filter(None, {**seen, **unseen})
         if call.origins.active_in(file) > seen[file]
-        or (unseen[file] and call.origins.active_in(file))
-        or (unseen[file] and seen[file] > unseen[file])
+        or (unseen[file] and (seen[file] or call.origins.active_in(file)))
     ]
     advice = "An import only adds. `memory import --sync` edits and archives memories to match."
     return [f"Changed since it was imported: {', '.join(changed[:5])}. {advice}"] if changed else []
@@ -173,7 +183,7 @@ def _located(fields: object, place: str) -> Located:
 def _note_origins(call: Call) -> None:
     now = times.to_microseconds(times.now())
     for record, sighting in call.spool.sightings():
-        if memory := stored_as(call, record):
+        if (memory := stored_as(call, record)) and not is_users_own(call, memory, record):
             call.origins.put(sighting.origin_of(memory, now))
             note_present(call, present_in([memory.content], call.root))
 

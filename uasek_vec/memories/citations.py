@@ -11,7 +11,7 @@ from uasek_vec.records import content_hash
 from uasek_vec.storage.meta import CITED
 
 _LONGEST_READ = 20_000
-_MOST_CITED = 100
+_MOST_CITED, _MOST_MISSING = 100, 10
 # Chinese has no spaces around a path, and a path may be in Chinese: so both ways are tried.
 _WORDS = [re.compile(r"[\w.@+/~-]++", flags) for flags in (re.ASCII, re.UNICODE)]
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
@@ -45,6 +45,8 @@ def missing_from(call: Call, text: str) -> dict[str, str | None]:
     """The files and folders that `text` names and that have gone, each with any new path."""
     history, missing = history_of(call.root), dict[str, str | None]()
     for named in paths_in(text, call.root):
+        if len(missing) == _MOST_MISSING:
+            break
         if os.path.lexists(call.root / named):
             continue
         paths = history.paths_ending_in(named)

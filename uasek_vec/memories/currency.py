@@ -53,10 +53,14 @@ class Updates:
     def successors(self, memory: Memory) -> list[Memory]:
         """What belongs above it: the end of its chain of updates, then its own updates."""
         own = [*self.newer_than(memory), *self.newer_than(memory, "doubt")][:_MOST_PUT_ABOVE]
-        chain = own[:1]
-        while chain and len(chain) < _LONGEST_CHAIN and (newer := self.newer_than(chain[-1])):
+        return [*self.chain_from(own[0])[:1], *own] if own else []
+
+    def chain_from(self, memory: Memory) -> list[Memory]:
+        """Its update, that one's update and so on, from the last backwards."""
+        chain = [memory]
+        while len(chain) < _LONGEST_CHAIN and (newer := self.newer_than(chain[-1])):
             chain.append(newer[0])
-        return [*chain[1:][-1:], *own]
+        return chain[:0:-1]
 
     def _take(self, memories: Sequence[Memory], findings: Sequence[Finding]) -> None:
         texts = {memory.content for memory in memories} - self._read

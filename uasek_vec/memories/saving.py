@@ -14,6 +14,7 @@ from uasek_vec.memories.surroundings import check_saved
 from uasek_vec.records import (
     CORE_IMPORTANCE,
     TITLE_WORDS,
+    USERS_OWN_STORES,
     Ids,
     Label,
     Labels,
@@ -27,8 +28,6 @@ from uasek_vec.records import (
 from uasek_vec.results import SaveResult
 from uasek_vec.storage.snapshot import EPISODE_GAP_SECONDS
 from uasek_vec.text.redaction import looks_secret
-
-_USERS_OWN = ("core", "vault")
 
 
 def save(
@@ -94,9 +93,14 @@ def remember(call: Call, memory: Memory, *, importance_given: bool) -> SaveResul
 
 
 def replace(call: Call, result: SaveResult, older_ids: Sequence[str], *, by_agent: bool) -> None:
-    """Inside `transact`: archive these in favour of the memory that was just saved."""
+    """Inside `transact`: archive these, and their copies, in favour of the one just saved."""
     memory = result.memory
-    for older in map(call.memories.find_to_change, dict.fromkeys(older_ids)):
+    named = list(map(call.memories.find_to_change, older_ids))
+    texts = {each.content for each in named if each.is_active} - {memory.content}
+    copies = (
+        copy for text in sorted(texts) for copy in call.memories.with_hash(content_hash(text))
+    )
+    for older in {each.id: each for each in [*named, *copies]}.values():
         if older.id == memory.id:
             result.warnings.append(f"{older.id} has this very text, so it was kept.")
         elif not older.is_active:
@@ -104,7 +108,7 @@ def replace(call: Call, result: SaveResult, older_ids: Sequence[str], *, by_agen
             if heir is None or heir.id != memory.id:
                 instead = f" {heir.id} has replaced it, and is still active." if heir else ""
                 result.warnings.append(f"{older.id} was archived already.{instead}")
-        elif by_agent and older.store in _USERS_OWN:
+        elif by_agent and older.store in USERS_OWN_STORES:
             declare_conflict(call, older, memory, f"An agent would replace a {older.store} memory.")
             result.warnings.append(f"{older.id} is a {older.store} memory, so the user decides.")
         else:
@@ -172,6 +176,6 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         changes["importance"] = new.importance
     if {tag.casefold() for tag in new.tags} - {tag.casefold() for tag in old.tags}:
         changes["tags"] = [*old.tags, *new.tags]
-    if new.store in _USERS_OWN and new.store != old.store:
+    if new.store in USERS_OWN_STORES and new.store != old.store:
         changes["store"] = new.store
     return changes

@@ -5,7 +5,6 @@ from uasek_vec.conflicts.findings import listed, undecided
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.project_items import follow_project_state
 from uasek_vec.results import SaveResult
-from uasek_vec.storage.jobs import Job
 
 _MOST_RELATED = 3
 _SAME_SUBJECT = 0.5
@@ -21,8 +20,7 @@ def check_saved(call: Call, result: SaveResult) -> None:
             f"{unchecked} similar {'memory was' if unchecked == 1 else 'memories were'} not "
             "checked for conflicts with it. Run `memory conflicts --scan`."
         )
-        seq = call.memories.seq_of(memory.id)
-        call.db.try_write(lambda: call.jobs.add(Job(seq - 1, seq)))
+        call.db.try_write(lambda: call.jobs.add_for([call.memories.seq_of(memory.id)]))
     findings = undecided(call, asked.verdicts)
     found = listed(findings)
     result.conflicts, result.duplicates = found.conflicts, found.duplicates

@@ -17,7 +17,7 @@ def left_their_files(call: Call, memories: Sequence[Memory]) -> dict[str, str]:
     """By id: the document that held the memory at the last sync, and now does not."""
     by_id = {memory.id: memory for memory in memories}
     left, still_held = dict[str, str](), set[str]()
-    for origin in call.origins.of(list(by_id)):
+    for origin in (each for each in call.origins.of(list(by_id)) if not each.has_left):
         content, path = by_id[origin.memory].content, call.root / origin.file
         synced_at = call.meta.get(SYNCED + origin.file)
         if synced_at is None or origin.part is None or origin.content_hash != content_hash(content):

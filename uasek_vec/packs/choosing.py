@@ -105,7 +105,8 @@ def _gather(call: Call, core: list[Memory], hits: list[Hit], of_hits: list[Confl
     updates = Updates(call, [*core, *(hit.memory for hit in hits)])
     strong = {hit.memory.content for hit in hits if not hit.weak}
     bearing = [each for each in of_hits if any(side.content in strong for side in each.memories)]
-    conflicts = {ids_of(each): each for each in [*bearing, *listed(updates.among(core)).conflicts]}
+    of_core = updates.among([each for one in core for each in [*updates.chain_from(one)[1:], one]])
+    conflicts = {ids_of(each): each for each in [*bearing, *listed(of_core).conflicts]}
     sides = (side for conflict in conflicts.values() for side in conflict.memories)
     others = {each.id: unranked(each) for each in [*core, *sides] if each.id not in by_id}
     mark(call, list(others.values()), updates)

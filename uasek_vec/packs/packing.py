@@ -75,8 +75,9 @@ class Packer:
         self._text = PackText(tokens, totals)
 
     def pack(self) -> ContextPack:
-        self._add_conflicts(self._material.conflicts[:1], leaving=0)
-        self._add_conflicts(self._material.conflicts[1:], self._all_but(_FURTHER_CONFLICTS_SHARE))
+        conflicts = _current_first(self._material)
+        self._add_conflicts(conflicts[:1], leaving=0)
+        self._add_conflicts(conflicts[1:], self._all_but(_FURTHER_CONFLICTS_SHARE))
         leaving = self._all_but(_TASKS_SHARE)
         for task in self._material.tasks:
             self._left_out["tasks"] += not self._text.add("tasks", task_entry(task), leaving)
@@ -108,8 +109,11 @@ class Packer:
     def _forms(self, conflict: Conflict) -> Iterator[tuple[str, str]]:
         """What to show of the newer and of the older, longest first."""
         (older, newer), (old, new) = conflict.memories, conflict.sentences
+        newest_id = self._material.marked[newer.id].outdated_by
+        if newest_id and newest_id not in self._shown:
+            return
         line = in_a_line(older.content, old)
-        is_wanted_whole = newer.id not in self._shown and not self._is_outdated(newer)
+        is_wanted_whole = newer.id not in self._shown and not newest_id
         if is_wanted_whole and fits_in(newer.content, int(_ONE_CORE_SHARE * self._tokens)):
             yield newer.content, line
         yield new, line
@@ -122,9 +126,6 @@ class Packer:
             for side, text in sides:
                 self._shown.setdefault(side.id, text)
         return is_added
-
-    def _is_outdated(self, memory: Memory) -> bool:
-        return self._material.marked[memory.id].outdated_by is not None
 
     def _is_withheld(self, item: _Item) -> bool:
         """An outdated note has its line beside the newer. Only the user's own rules, and other
@@ -195,6 +196,13 @@ class Packer:
 
 def ids_of(pair: Conflict | Duplicate) -> frozenset[str]:
     return frozenset(memory.id for memory in pair.memories)
+
+
+def _current_first(material: Material) -> list[Conflict]:
+    """In order, but those between two outdated notes wait for the one that gives the fact."""
+    return sorted(
+        material.conflicts, key=lambda c: material.marked[c.memories[1].id].outdated_by is not None
+    )
 
 
 def _items(material: Material) -> tuple[list[_Item], list[_Item]]:

@@ -16,7 +16,6 @@ from uasek_vec.project.exchange import Contents
 from uasek_vec.project.lineage import SharedMemory, mark
 from uasek_vec.project.merging import merge
 from uasek_vec.records import content_hash
-from uasek_vec.storage.jobs import Job
 from uasek_vec.storage.meta import LINEAGE, REPLACED, SYNCED
 from uasek_vec.storage.rewriting import was_purged
 
@@ -73,12 +72,9 @@ class Plan:
         if any(call.memories.get(memory.id) for memory in self.added):
             drop_project_items(call)  # One of them has a new memory's id.
         self._refuse_if(self._has_changed)
-        last_before = call.memories.last_seq()
         for memory in [*self.added, *self.updated]:
             put(call, memory)
-        call.jobs.add(Job(last_before, call.memories.last_seq()))
-        for seq in (call.memories.seq_of(memory.id) for memory in self.updated):
-            call.jobs.add(Job(seq - 1, seq))
+        call.jobs.add_for(call.memories.seq_of(each.id) for each in [*self.added, *self.updated])
         self._write_the_rest()
 
     def _take(self, incoming: SharedMemory) -> None:

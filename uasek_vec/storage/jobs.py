@@ -1,5 +1,7 @@
 """Memories that wait to be judged. A job is committed with the write that calls for it."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 from uasek_vec.storage.database import Table
@@ -29,6 +31,12 @@ class JobTable(Table):
         meta, key = MetaTable(self._db), f"{UNJUDGED}{job.last}"
         if job.done < int(meta.get(key) or job.last):
             meta.set(key, str(job.done))
+
+    def add_for(self, seqs: Iterable[int]) -> None:
+        """One job for each run of these row numbers."""
+        for _, run in groupby(enumerate(sorted(set(seqs))), lambda each: each[1] - each[0]):
+            rows = [seq for _, seq in run]
+            self.add(Job(rows[0] - 1, rows[-1]))
 
     def advance(self, job: Job, done: int) -> None:
         """Unless another process has meanwhile."""

@@ -110,6 +110,7 @@ _SECOND = (
         part TEXT,
         first_seen INTEGER NOT NULL,
         last_seen INTEGER NOT NULL,
+        has_left INTEGER NOT NULL,
         PRIMARY KEY (file, memory)
     ) WITHOUT ROWID""",
     "CREATE INDEX origins_by_memory ON origins (memory)",

@@ -21,6 +21,8 @@ class Origin(NamedTuple):
     first_seen: int
     last_seen: int
     """The first and the last import that found the line so, in microseconds."""
+    has_left: bool = False
+    """A sync has found the line gone. It may come back, as with a switch of branches."""
 
     def was_written_with(self, other: "Origin") -> bool:
         in_one_part = self.part is not None and (self.file, self.part) == (other.file, other.part)
@@ -49,15 +51,17 @@ class OriginTable(Table):
 
     def active_in(self, file: str) -> int:
         sql = """SELECT count(*) FROM origins JOIN memories ON id = memory
-                 WHERE file = ? AND archived_at IS NULL"""
+                 WHERE file = ? AND archived_at IS NULL AND NOT has_left"""
         return int(self._db.value(sql, [file]))
 
     def put(self, origin: Origin) -> None:
         """A line that is as it was keeps the time when it was first seen."""
-        sql = """INSERT INTO origins SELECT ?1, id, ?3, ?4, ?5, ?6, ?7 FROM memories WHERE id = ?2
+        sql = """INSERT INTO origins SELECT ?1, id, ?3, ?4, ?5, ?6, ?7, ?8
+                 FROM memories WHERE id = ?2
                  ON CONFLICT DO UPDATE SET
                      first_seen = iif(content_hash = ?3, first_seen, ?6),
-                     content_hash = ?3, heading_length = ?4, part = ?5, last_seen = ?7"""
+                     content_hash = ?3, heading_length = ?4, part = ?5, last_seen = ?7,
+                     has_left = ?8"""
         self._db.execute(sql, origin)
 
     def remove(self, origins: Iterable[Origin]) -> None:

@@ -9,8 +9,9 @@ from uasek_vec import times
 from uasek_vec.errors import StorageError
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage.database import AMONG, Database
-from uasek_vec.storage.meta import ERASED, LINEAGE, PURGED, UNSCRUBBED
+from uasek_vec.storage.meta import LINEAGE, PURGED, UNSCRUBBED
 from uasek_vec.storage.tables import Tables
+from uasek_vec.storage.traces import note_erased
 
 # A shorter text turns up by chance; a longer one is known by its start.
 SHORTEST_TRACE, LONGEST_TRACE = 8, 200
@@ -33,10 +34,9 @@ def erase(tables: Tables, ids: Collection[str]) -> list[Memory]:
     texts = list({version.content for version in versions})
     proposing = f"SELECT id FROM candidates WHERE json_extract(record, '$.content') {AMONG}"
     ids = [*ids, *database.column(proposing, [json.dumps(texts)])]
-    headings = {each.content_hash: each.heading_length for each in tables.origins.of(ids)}
-    for text in texts:
-        for line in {text, text[headings.get(content_hash(text), 0) :]}:
-            tables.meta.set(ERASED + trace_of(line), "")
+    imported = {origin.memory for origin in tables.origins.of(ids)}
+    for version in versions:
+        note_erased(tables.meta, version, was_imported=version.id in imported)
     memories.delete(ids)
     tables.verdicts.remove(map(content_hash, texts))
     for sql in (
@@ -53,11 +53,6 @@ def erase(tables: Tables, ids: Collection[str]) -> list[Memory]:
     database.execute_many("DELETE FROM receipts WHERE instr(reply, ?)", mentions)
     tables.meta.set(UNSCRUBBED, os.urandom(4).hex())
     return versions
-
-
-def trace_of(text: str) -> str:
-    """Enough to know a text again, and too short to stand for it: many texts have each."""
-    return content_hash(" ".join(text.split()))[:4].hex()
 
 
 def was_purged(tables: Tables, version: Memory) -> bool:

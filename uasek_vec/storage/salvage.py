@@ -102,7 +102,7 @@ class Salvage:
             case None, [bytes(first), bytes(second), "conflict", str(detail), *_]:
                 Verdict("conflict", *json.loads(detail))
                 return "verdicts", first + second, None, detail
-            case None, [str(file), str(owner), bytes(digest), int(), str() | None, int(), int()]:
+            case None, [str(file), str(owner), bytes(digest), _, _, int(), int(), 0 | 1]:
                 record = json.dumps([file, owner, digest.hex(), *row.values[3:]])
                 return "origins", json.dumps([file, owner]), owner, record
             case None, [str(key), str(value)]:

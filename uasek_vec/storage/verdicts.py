@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from uasek_vec.records import content_hash
 from uasek_vec.storage.database import Table
 
 Hashes = tuple[bytes, bytes]
@@ -63,6 +64,24 @@ class VerdictTable(Table):
                   OR json_extract(?4, '$[2]') IS NOT NULL"""
         rows = ([*pair, v.finding, json.dumps(v[1:4]), v.judge] for pair, v in verdicts.items())
         self._db.execute_many(sql, rows)
+
+    def carry_over(self, texts: Mapping[str, str]) -> None:
+        """Have what was found of these texts stand for the same lines under other headings."""
+        moves = {content_hash(a): (content_hash(b), len(b) - len(a)) for a, b in texts.items()}
+        carried: dict[Hashes, Verdict] = {}
+        for digest in moves:
+            for hashes, verdict in self.findings_about([digest]).items():
+                one, other = (moves.get(each, (each, 0)) for each in hashes)
+                spans = {
+                    new: (start and max(start + shift, 0), max(stop + shift, 1))
+                    for (new, shift), (start, stop) in zip(
+                        (one, other), verdict.spans, strict=False
+                    )
+                }
+                if one[0] != other[0]:
+                    pair = min(one[0], other[0]), max(one[0], other[0])
+                    carried[pair] = verdict._replace(spans=[spans[each] for each in sorted(spans)])
+        self.add(carried)
 
     def mark_surveyed(self, hashes: Iterable[bytes], judge: str, last_passage: int) -> None:
         rows = ([each, each, _SURVEYED, str(last_passage), judge] for each in hashes)

@@ -43,6 +43,10 @@ class Held:
         return self.imported.content[self.origins[0].heading_length :]
 
     @property
+    def has_left(self) -> bool:
+        return all(origin.has_left for origin in self.origins)
+
+    @property
     def is_edited(self) -> bool:
         """Here, since."""
         return self.memory.content != self.imported.content
@@ -54,7 +58,7 @@ class Matching:
     def __init__(self, lines: Sequence[Line], held: Sequence[Held]) -> None:
         self.pairs: dict[Line, Held] = {}
         self.lines = list(lines)
-        self.held = sorted(held, key=lambda each: each.is_edited)
+        self.held = sorted(held, key=lambda each: (each.has_left, each.is_edited))
 
     def pair_the_unchanged(self) -> None:
         self._by(lambda line: line.record.memory.id, lambda held: held.memory.id)
@@ -84,7 +88,7 @@ class Matching:
         self._take((x, by_key[of_line(x)]) for x in self.lines if of_line(x) in by_key)
 
     def _worded_alike(self) -> Iterator[tuple[float, Line, Held]]:
-        terms = {held: set(passage_terms(held.own_text)) for held in self.held}
+        terms = {held: set(passage_terms(held.own_text)) for held in self.held if not held.has_left}
         holders = defaultdict[str, list[Held]](list)
         for held, its_terms in terms.items():
             for term in its_terms:

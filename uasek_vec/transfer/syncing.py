@@ -1,6 +1,5 @@
 """`import --sync`: making the store follow some files, all at once or not at all."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
@@ -10,31 +9,31 @@ from uasek_vec import limits, times
 from uasek_vec.conflicts.findings import declare_conflict
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put, transact
+from uasek_vec.errors import RefusedError
 from uasek_vec.memories.bulk import (
     Located,
     checked,
+    is_users_own,
     purged_warning,
     secrets_warning,
     stored_as,
-    was_erased,
 )
 from uasek_vec.memories.citations import note_present, present_in
 from uasek_vec.progress import OnProgress
-from uasek_vec.records import ARCHIVE, Memory, content_hash, new_id
+from uasek_vec.records import ARCHIVE, USERS_OWN_STORES, Memory, content_hash, new_id
 from uasek_vec.results import BulkResult
 from uasek_vec.storage.filters import ACTIVE, Condition
-from uasek_vec.storage.jobs import Job
 from uasek_vec.storage.meta import PURGED, SYNCED
 from uasek_vec.storage.origins import Origin, Sighting
+from uasek_vec.storage.traces import heading_ends, sentences_of, was_erased
 from uasek_vec.text.redaction import looks_secret
 from uasek_vec.transfer.matching import Held, Line, Matching
 from uasek_vec.transfer.reading import Changes
 
-Outcome = Literal["added", "already_there", "edited", "moved", "archived", "restored", "purged"]
+Outcome = Literal["added", "already_there", "edited", "moved", "archived", "restored"]
 
 _GONE = "It is no longer in "
 _BOTH_CHANGED = "It was edited both here and in the file that it came from."
-_HEADING_END = re.compile(r":\s")
 _ONE_IMPORT = timedelta(seconds=1)
 
 
@@ -88,38 +87,38 @@ class _Plan:
         self._conflicts: list[tuple[Memory, Memory]] = []
         self._origins: list[Origin] = []
         self._kept: list[str] = []
+        self._purged: list[str] = []
+        self._replaced: list[Memory] = []
         self._held = [*self._with_origins(), *self._without_origins(lines)]
 
         matching = Matching(lines, self._held)
         matching.pair_the_unchanged()
         matching.lines = [line for line in matching.lines if not self._is_settled(line)]
-        taken = {origin.memory for origin in self._origins}
-        matching.held = [each for each in matching.held if each.memory.id not in taken]
+        matching.held = self._unclaimed(matching.held)
         matching.pair_the_changed()
         for line, held in matching.pairs.items():
             self._follow(line, held)
         for line in matching.lines:
             self._add(line, line.record.memory)
-        for held in matching.held:
+        for held in self._unclaimed(matching.held):
             self._drop(held)
+        self._restore_the_orphaned()
         self._warn()
 
     def write(self) -> "_Plan":
         call, table = self._call, self._call.memories
         stated = {before.id: table.stated_at(before) for before, _ in self._moved}
-        last_before = table.last_seq()
         for memory in self._puts:
             put(call, memory)
-            if (seq := table.seq_of(memory.id)) <= last_before and memory.is_active:
-                call.jobs.add(Job(seq - 1, seq))
-        call.jobs.add(Job(last_before, table.last_seq()))
+        call.jobs.add_for(table.seq_of(each.id) for each in self._puts if each.is_active)
         for before, after in self._moved:
             table.set_stated(after.id, stated[after.id])
             call.decisions.carry_over(before, after)
+        call.verdicts.carry_over({before.content: after.content for before, after in self._moved})
         for kept, added in self._conflicts:
             declare_conflict(call, kept, added, _BOTH_CHANGED)
-        standing = {origin[:2] for origin in self._origins}
-        call.origins.remove(o for each in self._held for o in each.origins if o[:2] not in standing)
+        for origin in (origin for each in self._held for origin in each.origins):
+            call.origins.put(origin._replace(has_left=True))
         for origin in self._origins:
             call.origins.put(origin)
         for name, file in self._files.items():
@@ -127,71 +126,107 @@ class _Plan:
         note_present(call, present_in((each.content for each in self.worded_anew), call.root))
         return self
 
+    def _unclaimed(self, held: list[Held]) -> list[Held]:
+        claimed = {origin.memory for origin in self._origins}
+        return [each for each in held if each.memory.id not in claimed]
+
     def _is_settled(self, line: Line) -> bool:
         """Whether the store has it already, from elsewhere, or has purged it."""
         call, record = self._call, line.record
         stored = call.memories.get(record.memory.id) if record.has_id else stored_as(call, record)
         if stored is None:
-            is_purged = call.meta.get(PURGED + record.memory.id) is not None
-            if is_purged := is_purged or was_erased(call, line.content, line.own_text):
-                self.counts["purged"] += 1
-            return is_purged
-        if stored.content != line.content:
-            self._dispute(line, stored)
-        elif (stored.archive_reason or "").startswith(_GONE):
-            self._put("restored", line, stored.changed(**dict.fromkeys(ARCHIVE)))
+            return self._is_purged(line)
+        files = {origin.file for origin in call.origins.of([stored.id])}
+        if stored.content == line.content:
+            self._keep(line, stored)
+        elif files and not files & self._files.keys():
+            raise RefusedError(
+                f"{record.place}: the id {stored.id!r} is here from {min(files)} with other text, "
+                "so nothing was saved. To keep both, import with --id-prefix."
+            )
         else:
-            self._note("already_there", line, stored)
+            self._dispute(line, stored)
         return True
+
+    def _is_purged(self, line: Line) -> bool:
+        meta, texts = self._call.meta, [line.content, line.own_text, *sentences_of(line.own_text)]
+        if meta.get(PURGED + line.record.memory.id) == "" or was_erased(meta, texts):
+            self._purged.append(line.record.place)
+            return True
+        return False
+
+    def _keep(self, line: Line, memory: Memory) -> None:
+        if _was_archived_by_sync(memory):
+            self._put("restored", line, memory.changed(**dict.fromkeys(ARCHIVE)))
+        elif is_users_own(self._call, memory, line.record):
+            self.counts["already_there"] += 1
+        else:
+            self._note("already_there", line, memory)
+            self._replaced += [memory] if memory.replaced_by else []
 
     def _follow(self, line: Line, held: Held) -> None:
         memory, is_reworded = held.memory, line.own_text.split() != held.own_text.split()
+        is_forgotten = not memory.is_active and not _was_archived_by_sync(memory)
         if line.content == memory.content:
-            self._note("already_there", line, memory)
+            self._keep(line, memory)
         elif held.is_edited and not is_reworded:
             self.counts["already_there"] += 1
-            self._origins += [
-                held.origins[0]._replace(file=each.file, last_seen=self._now)
-                for each in line.sightings
-            ]
-        elif is_reworded and was_erased(self._call, line.content, line.own_text):
-            self.counts["purged"] += 1
+            unchanged = held.origins[0]._replace(last_seen=self._now, has_left=False)
+            self._origins += [unchanged._replace(file=each.file) for each in line.sightings]
+        elif is_reworded and self._is_purged(line):
             self._drop(held)
-        elif self._is_held_elsewhere(held) or (is_reworded and not memory.is_active):
-            self._add(line, line.record.memory.model_copy(update={"id": new_id()}))
         elif held.is_edited:
             self._dispute(line, memory)
+        elif not line.record.has_id and (
+            self._is_held_elsewhere(held) or (is_reworded and is_forgotten)
+        ):
+            self._add(line, line.record.memory)
         else:
-            given = line.record.memory
-            labels = {
-                name: getattr(given, name)
-                for name in ("title", "source")
-                if getattr(memory, name) == getattr(held.imported, name)
-            }
-            changed = memory.changed(content=given.content, **labels)
-            self._put("edited" if is_reworded else "moved", line, changed)
-            self.worded_anew.append(changed)
-            self._moved += [] if is_reworded else [(memory, changed)]
+            self._rewrite(line, held, "edited" if is_reworded else "moved")
+
+    def _rewrite(self, line: Line, held: Held, outcome: Outcome) -> None:
+        """Its title and source follow too, unless they were changed here."""
+        memory, given = held.memory, line.record.memory
+        fields = {
+            name: getattr(given, name)
+            for name in ("content", "title", "source")
+            if getattr(memory, name) == getattr(held.imported, name)
+        }
+        is_back = _was_archived_by_sync(memory)
+        changed = memory.changed(**fields, **dict.fromkeys(ARCHIVE if is_back else ()))
+        self._put("restored" if is_back else outcome, line, changed)
+        self.worded_anew.append(changed)
+        self._moved += [(memory, changed)] if outcome == "moved" else []
 
     def _dispute(self, line: Line, kept: Memory) -> None:
         """The file's text becomes a memory of its own, and the user chooses."""
         self._kept.append(kept.id)
         if rival := stored_as(self._call, line.record._replace(has_id=False)):
-            self._note("already_there", line, rival)
+            self._keep(line, rival)
         else:
             self._add(line, rival := line.record.memory.model_copy(update={"id": new_id()}))
             self._conflicts.append((kept, rival))
 
     def _drop(self, held: Held) -> None:
         memory = held.memory
-        if not memory.is_active or self._is_held_elsewhere(held):
+        if held.has_left or not memory.is_active or self._is_held_elsewhere(held):
             return
-        if held.is_edited:
+        is_promoted = memory.store != held.imported.store and memory.store in USERS_OWN_STORES
+        if held.is_edited or is_promoted:
             self._kept.append(memory.id)
         else:
             reason = f"{_GONE}{held.origins[0].file}."[: limits.REASON_CHARACTERS]
             self._puts.append(memory.changed(archived_at=times.now(), archive_reason=reason))
             self.counts["archived"] += 1
+
+    def _restore_the_orphaned(self) -> None:
+        """A line is back whose replacement has gone. Or neither would be left."""
+        archived = {each.id for each in self._puts if not each.is_active}
+        for memory in self._replaced:
+            if (heir := self._call.memories.heir_of(memory)) and heir.id in archived:
+                self._puts.append(memory.changed(**dict.fromkeys(ARCHIVE)))
+                self.counts["already_there"] -= 1
+                self.counts["restored"] += 1
 
     def _add(self, line: Line, memory: Memory) -> None:
         self._put("added", line, memory)
@@ -206,9 +241,11 @@ class _Plan:
         self._origins += [each.origin_of(memory, self._now) for each in line.sightings if each.file]
 
     def _is_held_elsewhere(self, held: Held) -> bool:
-        """By a file that is no part of this sync."""
+        """By another synced file."""
         return any(
             origin.file not in self._files
+            and not origin.has_left
+            and self._call.meta.get(SYNCED + origin.file) is not None
             and origin.content_hash == content_hash(held.memory.content)
             and (self._call.root / origin.file).is_file()
             for origin in self._call.origins.of([held.memory.id])
@@ -250,7 +287,7 @@ class _Plan:
 
     def _adopted(self, file: str, memory: Memory, own_texts: set[str]) -> Held:
         imported = next(iter(self._call.memories.versions(memory.id)), memory)
-        ends = [found.end() for found in _HEADING_END.finditer(imported.content[:1_000])]
+        ends = heading_ends(imported.content)
         known = (end for end in (0, *ends) if imported.content[end:] in own_texts)
         day = str(memory.created_at.date()) if memory.store == "episodic" else ""
         sighting = Sighting(file, next(known, next(iter(ends), 0)), day)
@@ -263,4 +300,8 @@ class _Plan:
                 + " `memory conflicts` shows them beside the file's text." * bool(self._conflicts)
             )
         secrets = [each.id for each in self.worded_anew if looks_secret(each.content)]
-        self.warnings += secrets_warning(secrets) + purged_warning(self.counts["purged"])
+        self.warnings += secrets_warning(secrets) + purged_warning(self._purged)
+
+
+def _was_archived_by_sync(memory: Memory) -> bool:
+    return (memory.archive_reason or "").startswith(_GONE)
