@@ -1,17 +1,24 @@
-"""Whether real updates are caught, and nothing else: months of notes, edits, instruction files."""
+"""Whether real updates are caught, and nothing else: months of notes, edits, instruction files.
+
+Each project is scored with weights that were fitted without it: see training/judge/weigh.py.
+"""
 
 import statistics
 import time
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 from bench.data import DATA, Record, print_table, read
 from uasek_vec import MemoryStore, import_path
+from uasek_vec.conflicts.judging import weighing
 from uasek_vec.text.language import language_of
 
+FOLDS_FILE = Path(__file__).with_name("judge_folds.jsonl")
 ALL = "all"
 Tally = defaultdict[str, Counter[str]]
 """Counts, for all of a set and for each of its parts."""
@@ -26,9 +33,8 @@ def run(scratch: Path) -> None:
 def months() -> None:
     """Each month's notes are saved in order and scanned, and no conflict is resolved."""
     tally, seconds = Tally(Counter), []
-    for file in sorted((DATA / "months").glob("*.memories.jsonl")) or [DATA / "months"]:
-        project, notes = file.name.split(".")[0], {note["id"]: note for note in read(file)}
-        with fresh_store() as store:
+    for project, notes in month_notes():
+        with fresh_store(project) as store:
             names = {}
             for name, note in notes.items():
                 start = time.perf_counter()
@@ -44,7 +50,7 @@ def months() -> None:
                 language = language_among(notes[name]["content"] for name in pair)
                 for part in (ALL, project, language):
                     tally[part].update(_outcome(pair in flagged, pair in true))
-            for query in read(file.with_name(f"{project}.queries.jsonl")):
+            for query in read(DATA / "months" / f"{project}.queries.jsonl"):
                 outcome = _ask(store, query, names)
                 texts = (notes[name]["content"] for name in query["relevant"] + query["stale"])
                 for part in (ALL, project, language_among(texts)):
@@ -86,7 +92,7 @@ def updates() -> None:
     """Each pair in a store of its own, since lines of other pairs have no label."""
     tally = Tally(Counter)
     for pair in read(DATA / "updates" / "dev.jsonl"):
-        with fresh_store() as store:
+        with fresh_store(pair["repo"]) as store:
             store.save(pair["a"])
             is_flagged = bool(store.save(pair["b"]).conflicts)
         for part in (ALL, language_among([pair["a"] + pair["b"]])):
@@ -98,15 +104,15 @@ def updates() -> None:
 def instructions() -> None:
     """No two rules of a file conflict, so every conflict is false."""
     tally = Tally(Counter)
-    for file in sorted((DATA / "instructions").glob("*.md")):
-        with fresh_store() as store:
+    for (project, pieces), file in zip(instruction_pieces(), _instruction_files(), strict=True):
+        with fresh_store(project) as store:
             import_path(store, file)
-            imported, pieces = store.conflicts.scan().conflicts, list(store.export())
-        with fresh_store() as store:
+            imported = store.conflicts.scan().conflicts
+        with fresh_store(project) as store:
             for piece in pieces:
-                store.save(piece.content)
+                store.save(piece)
             saved = store.conflicts.scan().conflicts
-        for part in (ALL, language_among([" ".join(piece.content for piece in pieces)])):
+        for part in (ALL, language_among([" ".join(pieces)])):
             tally[part].update(pieces=len(pieces), imported=len(imported), saved=len(saved))
     print_table(
         "False conflicts in instruction files",
@@ -123,10 +129,38 @@ def language_among(texts: Iterable[str]) -> str:
     return languages.pop().title() if len(languages) == 1 else "Two languages" if languages else ""
 
 
+def month_notes() -> Iterator[tuple[str, dict[str, Record]]]:
+    """Each project's, by id, in the order that they were written."""
+    for file in sorted((DATA / "months").glob("*.memories.jsonl")) or [DATA / "months.jsonl"]:
+        yield file.name.split(".")[0], {note["id"]: note for note in read(file)}
+
+
+def instruction_pieces() -> Iterator[tuple[str, list[str]]]:
+    """Each repository's, as an import cuts them."""
+    for file in _instruction_files():
+        with TemporaryDirectory() as root, MemoryStore(root) as store:
+            import_path(store, file)
+            yield file.stem.replace("--", "/"), [each.content for each in store.export()]
+
+
+def fold_of(project: str) -> str:
+    return f"{zlib.crc32(project.encode()):08x}"
+
+
 @contextmanager
-def fresh_store() -> Iterator[MemoryStore]:
-    with TemporaryDirectory() as root, MemoryStore(root) as store:
+def fresh_store(project: str) -> Iterator[MemoryStore]:
+    folds = {fold.pop("without"): fold for fold in read(FOLDS_FILE)}
+    weights = folds.get(fold_of(project), weighing.weights())
+    with (
+        mock.patch.object(weighing, "weights", lambda: weights),
+        TemporaryDirectory() as root,
+        MemoryStore(root) as store,
+    ):
         yield store
+
+
+def _instruction_files() -> list[Path]:
+    return sorted((DATA / "instructions").glob("*.md"))
 
 
 def _outcome(is_flagged: bool, is_true: bool) -> Counter[str]:

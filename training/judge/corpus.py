@@ -42,7 +42,7 @@ class Example(NamedTuple):
 
 
 def examples(embedder: Embedder) -> list[Example]:
-    found = list(_short_pairs(embedder))
+    found = list(statements(embedder))
     for project, lines in _projects("notes"):
         found += _of_notes(project, lines, embedder)
     for project, lines in _projects("instructions"):
@@ -62,7 +62,7 @@ def _of_notes(project: str, lines: list[str], embedder: Embedder) -> Iterator[Ex
     place = {number: at for at, (number, *_) in enumerate(notes)}
     texts = [text for *_, text in notes]
     outdated: set[int] = set()
-    for at, nearest in enumerate(_earlier_neighbours(texts, embedder)):
+    for at, nearest in enumerate(earlier_neighbours(texts, embedder)):
         _, mark, numbers, newer = notes[at]
         linked = [place[number] for number in re.findall(r"\d+", numbers or "")]
         for older, nearness in nearest:
@@ -83,37 +83,42 @@ def _of_instructions(project: str, lines: list[str], embedder: Embedder) -> Iter
         form = chance.choice(("{line}", "{heading}: {line}", "{heading}: {line}", "{path}: {line}"))
         return [form.format(line=x, heading=h, path=f"{title} > {h}") for h, x in pair]
 
+    def in_paragraph(at: int, other: int) -> tuple[str, str]:
+        """Real rules run to several sentences, so prose is at times joined to the next line."""
+        heading, line = rules[at]
+        if line.endswith((".", "。")) and other != at + 1 < len(rules) and chance.random() < 0.5:
+            return heading, f"{line} {rules[at + 1][1]}"
+        return heading, line
+
     for line in lines:
         if line.startswith("## "):
             heading = line[3:]
         elif line[:2] in ("! ", "~ ", "= "):
             older, newer = under_headings(rules[-1], (heading, line[2:]))
             yield Example(
-                older, newer, _MARKS[line[0]], "edit", project, _alone(older, newer, embedder)
+                older, newer, _MARKS[line[0]], "edit", project, alone(older, newer, embedder)
             )
         else:
             rules.append((heading, line))
     texts = [": ".join(rule) for rule in rules]
-    for at, nearest in enumerate(_earlier_neighbours(texts, embedder)):
+    for at, nearest in enumerate(earlier_neighbours(texts, embedder)):
         for earlier, nearness in nearest:
             if nearness.is_promising:
-                older, newer = under_headings(rules[earlier], rules[at])
-                nearness = nearness._replace(similarity=_alone(older, newer, embedder).similarity)
+                older, newer = under_headings(in_paragraph(earlier, at), in_paragraph(at, earlier))
+                nearness = nearness._replace(similarity=alone(older, newer, embedder).similarity)
                 yield Example(older, newer, "compatible", "sibling", project, nearness)
 
 
-def _short_pairs(embedder: Embedder) -> Iterator[Example]:
+def statements(embedder: Embedder) -> Iterator[Example]:
     for file in sorted((DATA / "pairs").glob("*.jsonl")):
         for row in map(json.loads, file.read_bytes().splitlines()):
             older, newer = row["a"], row["b"]
-            nearness = _alone(older, newer, embedder)._replace(
-                rank=2 * (row["kind"] == "neighbour")
-            )
+            nearness = alone(older, newer, embedder)._replace(rank=2 * (row["kind"] == "neighbour"))
             # Several pairs share a first text, and are held out together.
             yield Example(older, newer, row["label"], "statement", older, nearness)
 
 
-def _earlier_neighbours(
+def earlier_neighbours(
     texts: list[str], embedder: Embedder
 ) -> Iterator[list[tuple[int, Nearness]]]:
     vectors = np.array([_vector(text, embedder) for text in texts])
@@ -123,7 +128,7 @@ def _earlier_neighbours(
         yield list(zip(places, Nearness.of_ranked([similarities[n] for n in places]), strict=True))
 
 
-def _alone(older: str, newer: str, embedder: Embedder) -> Nearness:
+def alone(older: str, newer: str, embedder: Embedder) -> Nearness:
     return Nearness(float(embedder.similarity(_vector(older, embedder) @ _vector(newer, embedder))))
 
 

@@ -8,7 +8,6 @@ outputs keep their places, and come to mean duplicate, compatible and conflict.
 
 import argparse
 import random
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -22,62 +21,48 @@ from uasek_vec.inference.manifest import manifest
 from uasek_vec.inference.models import Models
 
 LABELS = ("duplicate", "compatible", "conflict")
-EPOCHS = 4
 BATCH = 16
-LEARNING_RATE = 1e-3
+LEARNING_RATE = 7e-4
 WARM_UP = 0.06
 # The share of compatible pairs that is used, by how near the two are.
 SHARE_BY_RANK = (0.9, 0.5, 0.3)
-# A pair that was plain to the model last time has little left to teach.
-PLAIN_LOSS, SHARE_OF_PLAIN = 0.06, 0.25
+# Of each pair in each order, in one epoch. The judge is asked both ways round.
+SHARE_IN_AN_EPOCH = 0.8
 
 
 def as_taught(example: Example) -> list[Example]:
     """Most products are in no list, so the judge must also learn to do without their kinds."""
-    forms = [as_read(example.older, example.newer)]
-    plain = as_read(example.older, example.newer, kinds=False)
-    if example.kind == "statement" and random.random() < 0.2:
-        forms = [forms[0][::-1]]
-    elif forms[0] != plain and random.random() < 0.6:
-        forms.append(plain)
-    return [example._replace(older=older, newer=newer) for older, newer in forms]
+    forms = (as_read(*example[:2], kinds=random.random() < 0.7)[::order] for order in (1, -1))
+    return [example._replace(older=first, newer=second) for first, second in forms]
 
 
 def is_used(example: Example) -> bool:
     return example.label != "compatible" or random.random() < SHARE_BY_RANK[example.nearness.rank]
 
 
-def train(student: Student, taught: list[Example], held_out: list[Example], to: Path) -> None:
+def train(student: Student, taught: list[Example], epochs: int) -> None:
     factors = list(student.factors.values())
     optimizer = torch.optim.AdamW(factors, weight_decay=0.05)
-    losses: dict[Example, float] = {}
-    for epoch in range(EPOCHS):
-        started = time.monotonic()
-        chosen = [
-            each
-            for each in taught
-            if losses.get(each, 1) > PLAIN_LOSS or random.random() < SHARE_OF_PLAIN
-        ]
+    for epoch in range(epochs):
+        chosen = [each for each in taught if random.random() < SHARE_IN_AN_EPOCH]
+        student.read([each[:2] for each in chosen])
         batches = student.batches(chosen, BATCH)
         for step, batch in enumerate(batches):
-            done = (epoch + (step + 0.5) / len(batches)) / EPOCHS
+            done = (epoch + (step + 0.5) / len(batches)) / epochs
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(done / WARM_UP, 1 - done)
             logits = student.logits([each[:2] for each in batch])
             labels = torch.tensor([LABELS.index(each.label) for each in batch])
-            torch.nn.functional.cross_entropy(logits, labels, label_smoothing=0.02).backward()
+            torch.nn.functional.cross_entropy(logits, labels, label_smoothing=0.04).backward()
             torch.nn.utils.clip_grad_norm_(factors, 1.0)
             optimizer.step()
             optimizer.zero_grad()
-            loss = torch.nn.functional.cross_entropy(logits.detach(), labels, reduction="none")
-            losses.update(zip(batch, loss.tolist(), strict=True))
             if step % 100 == 0:
-                print(f"step {step} of {len(batches)}, {time.monotonic() - started:.0f} s")
-        student.save(to)
-        print(f"epoch {epoch + 1} of {EPOCHS}. Held out: {score(student, held_out)}")
+                print(f"epoch {epoch + 1} of {epochs}: step {step} of {len(batches)}")
 
 
 @torch.no_grad()
 def score(student: Student, held_out: list[Example]) -> str:
+    student.read([each[:2] for each in held_out])
     outcomes = defaultdict(list)
     for batch in student.batches(held_out, 32):
         odds = student.logits([each[:2] for each in batch]).softmax(1)[:, LABELS.index("conflict")]
@@ -94,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Fit the judge's adapter.")
     parser.add_argument("--to", type=Path, default=bundled("models") / manifest()["judge"].adapter)
     parser.add_argument("--from", dest="start", type=Path, help="go on from this adapter")
+    parser.add_argument("--epochs", type=int, default=3)
     options = parser.parse_args()
     random.seed(0)
     torch.manual_seed(0)
@@ -103,9 +89,9 @@ def main() -> None:
     student = Student()
     if options.start:
         student.load(options.start)
-    student.read([each[:2] for each in pairs])
-    taught = [each for each in pairs if not each.is_held_out]
-    train(student, taught, [each for each in pairs if each.is_held_out], options.to)
+    train(student, [each for each in pairs if not each.is_held_out], options.epochs)
+    student.save(options.to)
+    print("Held out:", score(student, [each for each in pairs if each.is_held_out]))
 
 
 if __name__ == "__main__":

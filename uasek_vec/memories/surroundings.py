@@ -7,7 +7,7 @@ from uasek_vec.engine.project_items import follow_project_state
 from uasek_vec.results import SaveResult
 
 _MOST_RELATED = 3
-_SAME_SUBJECT = 0.5
+_SAME_SUBJECT = 0.65
 
 
 def check_saved(call: Call, result: SaveResult) -> None:

@@ -51,7 +51,7 @@ class Judge:
         self._vectors: dict[str, Floats] = {}
         self._readings: set[Texts] = set()
         self.is_first = models.judge_name() == FIRST_JUDGE
-        """The first release's, which compares sentences and has no sense of older and newer."""
+        """The first release's, which learned from single sentences."""
         self.name = FIRST_JUDGE if self.is_first else f"{models.judge_name()} {weighing.version()}"
 
     def stands_by(self, name: str | None) -> bool:
@@ -76,22 +76,32 @@ class Judge:
 
     def decide(self, cases: Sequence[Case]) -> list[Verdict]:
         """The cases are read together, so that every core has work."""
-        readings = list(dict.fromkeys(each for case in cases for each in case.readings()))
-        odds = dict(zip(readings, self.read(readings), strict=True)) if readings else {}
-        verdicts = (self._verdict(case, [odds[each] for each in case.readings()]) for case in cases)
+        logits = self._logits([each for case in cases for each in case.readings()])
+        # Each way round it errs differently, so a second reading weeds out false alarms.
+        again = [
+            each for case in cases for each in case.readings() if self._is_open(case, logits[each])
+        ]
+        for pair, second in self._logits(again, order=-1).items():
+            logits[pair] = (logits[pair] + second) / 2
+        verdicts = (self._verdict(c, [_odds(logits[each]) for each in c.readings()]) for c in cases)
         return [verdict._replace(judge=self.name) for verdict in verdicts]
 
-    def read(self, pairs: list[Texts]) -> Floats:
-        """The probability of each output."""
-        model = self._models.judge
-        if self.is_first:
-            pairs = [with_kinds(*pair) for pair in pairs]
-            logits = (model.logits(pairs) + model.logits([(b, a) for a, b in pairs])) / 2
-        else:
-            logits = model.logits([as_read(*pair) for pair in pairs])
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        shares: Floats = weights / weights.sum(axis=1, keepdims=True)
-        return shares
+    def clashes(self, pairs: list[Texts]) -> list[float]:
+        """The judge's own probability of a conflict, from both readings of each pair."""
+        first, second = self._logits(pairs), self._logits(pairs, order=-1)
+        return [float(_odds((first[pair] + second[pair]) / 2)[_CONFLICT]) for pair in pairs]
+
+    def _logits(self, pairs: list[Texts], order: int = 1) -> dict[Texts, Floats]:
+        if not (pairs := list(dict.fromkeys(pairs))):
+            return {}
+        forms = ((with_kinds if self.is_first else as_read)(*pair)[::order] for pair in pairs)
+        return dict(zip(pairs, self._models.judge.logits([(a, b) for a, b in forms]), strict=True))
+
+    def _is_open(self, case: Case, logits: Floats) -> bool:
+        clash = float((odds := _odds(logits))[_CONFLICT])
+        if not case.claims:
+            clash = weighing.confidence(clash, case.texts, case.nearness)
+        return clash >= weighing.WORTH_A_SECOND_READING or odds.argmax() == _DUPLICATE
 
     def _verdict(self, case: Case, odds: list[Floats]) -> Verdict:
         clashes = [float(each[_CONFLICT]) for each in odds]
@@ -118,6 +128,12 @@ class Judge:
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
             self._vectors.update(zip(new, self._models.embedder.embed_passages(new), strict=True))
         return [self._vectors[text] for text in texts]
+
+
+def _odds(logits: Floats) -> Floats:
+    weights = np.exp(logits - logits.max())
+    shares: Floats = weights / weights.sum()
+    return shares
 
 
 def _conflict(texts: Texts, confidence: float, spans: tuple[Span, Span]) -> Verdict:

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from uasek_vec.conflicts.judging.rivals import with_kinds
 from uasek_vec.records import UNSPACED
+from uasek_vec.text.language import fold
 
 Texts = tuple[str, str]
 """The older, then the newer."""
@@ -30,15 +31,19 @@ def as_read(older: str, newer: str, *, kinds: bool = True) -> Texts:
     texts = plain(older, newer)
     if kinds and len("".join(texts).encode()) <= _TERSE_BYTES:
         texts = with_kinds(*texts)
-    ones, others = (_WORD.findall(f" {text}") for text in texts)
-    matcher = SequenceMatcher(None, ones, others, autojunk=False)
-    if matcher.ratio() < _LEAST_SHARED_BY_TWINS:
+    if (runs := _aligned(texts)) is None:
         return texts
-    runs = [(tag, ones[a:b], others[c:d]) for tag, a, b, c, d in matcher.get_opcodes()]
     return (
         "".join(_shown(tag, words) for tag, words, _ in runs).strip(),
         "".join(_shown(tag, words) for tag, _, words in runs).strip(),
     )
+
+
+def differences(older: str, newer: str) -> list[Texts] | None:
+    """The words that each has in the other's place; or None unless they are nearly the same."""
+    if (runs := _aligned(plain(older, newer))) is None:
+        return None
+    return [("".join(old), "".join(new)) for tag, old, new in runs if tag != "equal"]
 
 
 def plain(older: str, newer: str) -> Texts:
@@ -47,6 +52,19 @@ def plain(older: str, newer: str) -> Texts:
     while " > " in older.partition(": ")[0] and newer.startswith(older.partition(" > ")[0] + " > "):
         older, newer = older.partition(" > ")[2], newer.partition(" > ")[2]
     return older, newer
+
+
+def _aligned(texts: Texts) -> list[tuple[str, list[str], list[str]]] | None:
+    ones, others = (_WORD.findall(f" {text}") for text in texts)
+    matcher = SequenceMatcher(None, _bare(ones), _bare(others), autojunk=False)
+    if matcher.ratio() < _LEAST_SHARED_BY_TWINS:
+        return None
+    return [(tag, ones[a:b], others[c:d]) for tag, a, b, c, d in matcher.get_opcodes()]
+
+
+def _bare(words: list[str]) -> list[str]:
+    """A change of accents, emphasis or punctuation is no difference."""
+    return [fold(word).strip(" *_,.:;") for word in words]
 
 
 def _shown(tag: str, words: list[str]) -> str:

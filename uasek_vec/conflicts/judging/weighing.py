@@ -1,13 +1,29 @@
-"""placeholder"""
+"""How sure we are that a note outdates another: the judge's answer, and what it cannot see."""
 
+import hashlib
+import json
+import math
+import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-SURE_OF_NOTES, SURE_OF_SENTENCES, IN_DOUBT = 0.6, 0.7, 0.3
+from uasek_vec.config import bundled
+from uasek_vec.conflicts.judging import cues
+from uasek_vec.conflicts.judging.reading import Texts, differences, plain
 
+WEIGHTS_FILE = bundled("models") / "judge.json"
+
+SURE_OF_NOTES, IN_DOUBT = 0.5, 0.2
+WORTH_A_SECOND_READING = 0.03
+SURE_OF_SENTENCES = 0.7
+"""Higher, since the surest of several pairs is taken."""
+LEAST_SIMILARITY = 0.5
 
 _MOST_READ = 3
-LEAST_SIMILARITY, _MOST_BEHIND = 0.5, 0.25
+_MOST_BEHIND = 0.25
+_CODE = re.compile(r"[`|]|\w[_/]\w|\s[#-]", re.ASCII)
+_DIGITS = re.compile(r"\d+")
 
 
 class Nearness(NamedTuple):
@@ -33,9 +49,41 @@ class Nearness(NamedTuple):
         return is_close and self.is_among_first
 
 
+def confidence(clash: float, texts: Texts, nearness: Nearness) -> float:
+    """`clash` is the judge's own probability."""
+    points = sum(weights()[name] * value for name, value in signs(clash, texts, nearness).items())
+    return 1 / (1 + math.exp(-points))
+
+
+def signs(clash: float, texts: Texts, nearness: Nearness) -> dict[str, float]:
+    """An edit of a line and a new note on its subject have different signs."""
+    common = {
+        "judge": math.log((clash + 1e-4) / (1 - clash + 1e-4)),
+        "not nearest": nearness.rank > 0,
+    }
+    if (changed := differences(*texts)) is not None:
+        only_numbers = all(_DIGITS.sub("0", old) == _DIGITS.sub("0", new) for old, new in changed)
+        return common | {
+            "an edit": 1,
+            "of code": bool(_CODE.search(texts[0])),
+            "of numbers only": bool(changed) and only_numbers,
+        }
+    (heading, colon, _), (other_heading, _, _) = (text.partition(": ") for text in plain(*texts))
+    return common | {
+        "a note": 1,
+        "similarity": min(nearness.similarity, 1.2) - 1,
+        "tells of a change": cues.tells_of_change(texts[1]),
+        "under the same heading": bool(colon) and heading == other_heading,
+    }
+
+
+@cache
+def weights() -> dict[str, float]:
+    return dict(json.loads(WEIGHTS_FILE.read_bytes())["weights"])
+
+
+@cache
 def version() -> str:
-    return "0"
-
-
-def confidence(clash: float, texts: tuple[str, str], nearness: Nearness) -> float:
-    return clash
+    """Changes with the weights and the thresholds, so that a store is then judged again."""
+    settings = [weights(), SURE_OF_NOTES, IN_DOUBT, SURE_OF_SENTENCES]
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:4]
