@@ -14,10 +14,12 @@ _CHANGE = _any_of(
     ditched adopted ported rewrote rewritten renamed relocated (?:up|down)graded transitioned
     converted pushed postponed rescheduled stopped quit gave_up went_(?:with|back|over) no_longer
     any_?more instead now nowadays these_days going_forward fixed
+    t(?:ook|ak(?:es|en|ing))_over handed_over removed deleted retired deprecated reverted bumped
+    lowered from_now_on
     cambi\\w+ migr[aeéó]\\w* mud[aeéó]\\w* (?:reemplaz|sustitu|adopt[aó]|abandon[aó])\\w* movido
     pas(?:amos|ado|é|ó)_al? dej(?:amos|ado|é|ó) ahora ya_no en_(?:lugar|vez)_de
-    (?:arregl|corregi|solucion)[ad]\\w*""",
-    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟 修[复好]",
+    (?:arregl|corregi|solucion)[ad]\\w* elimin(?:ad[oa]s?|amos|ó) a_partir_de""",
+    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟 修[复好] 接[手管] 移交 下线 废弃",
 )
 _PAST = _any_of(
     """(?<!is_)(?<!are_)(?<!be_)\\w{2,}[^e\\W]ed was were had did went got took made ran won lost

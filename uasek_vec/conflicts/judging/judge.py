@@ -23,7 +23,7 @@ from uasek_vec.text.passages import Span
 
 # The judge's outputs. Its adapter gives them these meanings: see training/judge/.
 _DUPLICATE, _COMPATIBLE, _CONFLICT = range(3)
-_SURE_OF_DUPLICATE = 0.5
+_SURE_OF_DUPLICATE, _PARAPHRASE_SIMILARITY = 0.5, 1.1
 _COPY_OVERLAP = 0.8
 # Work is counted in embedded sentences, and a reading by the judge takes about this many.
 _READING_COST = 6
@@ -118,7 +118,8 @@ class Judge:
                 return Verdict("doubt", round(clash, 2))
         if case.read_whole:
             confidence = float(odds[-1][_DUPLICATE])
-            is_duplicate = confidence >= _SURE_OF_DUPLICATE
+            is_near = case.nearness.similarity >= _PARAPHRASE_SIMILARITY
+            is_duplicate = is_near and confidence >= _SURE_OF_DUPLICATE
         else:
             confidence = _share_of_common_terms(*case.texts)
             is_duplicate = confidence >= _COPY_OVERLAP

@@ -25,11 +25,15 @@ def are_notes(texts: Texts) -> bool:
     return all(len(text[: LONGEST_NOTE_BYTES + 1].encode()) <= LONGEST_NOTE_BYTES for text in texts)
 
 
+def are_terse(texts: Texts) -> bool:
+    return len("".join(texts).encode()) <= _TERSE_BYTES
+
+
 def as_read(older: str, newer: str, *, kinds: bool = True) -> Texts:
     """Terse texts give no hint of what a product is for, so its kind is added. In two that are
     nearly the same the judge would overlook what differs, so that is put in «marks»."""
     texts = plain(older, newer)
-    if kinds and len("".join(texts).encode()) <= _TERSE_BYTES:
+    if kinds and are_terse(texts):
         texts = with_kinds(*texts)
     if (runs := _aligned(texts)) is None:
         return texts

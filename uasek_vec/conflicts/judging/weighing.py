@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from uasek_vec.config import bundled
 from uasek_vec.conflicts.judging import cues
-from uasek_vec.conflicts.judging.reading import Texts, differences, plain
+from uasek_vec.conflicts.judging.reading import Texts, are_terse, differences, plain
 
 WEIGHTS_FILE = bundled("models") / "judge.json"
 
@@ -22,7 +22,6 @@ LEAST_SIMILARITY = 0.5
 
 _MOST_READ = 3
 _MOST_BEHIND = 0.25
-_CODE = re.compile(r"[`|]|\w[_/]\w|\s[#-]", re.ASCII)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -65,15 +64,15 @@ def signs(clash: float, texts: Texts, nearness: Nearness) -> dict[str, float]:
         only_numbers = all(_DIGITS.sub("0", old) == _DIGITS.sub("0", new) for old, new in changed)
         return common | {
             "an edit": 1,
-            "of code": bool(_CODE.search(texts[0])),
             "of numbers only": bool(changed) and only_numbers,
         }
     (heading, colon, _), (other_heading, _, _) = (text.partition(": ") for text in plain(*texts))
+    is_under_one = bool(colon) and heading == other_heading  # In a few words, that is a subject.
     return common | {
         "a note": 1,
         "similarity": min(nearness.similarity, 1.2) - 1,
         "tells of a change": cues.tells_of_change(texts[1]),
-        "under the same heading": bool(colon) and heading == other_heading,
+        "under the same heading": is_under_one and not are_terse(texts),
     }
 
 
