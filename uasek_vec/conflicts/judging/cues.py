@@ -19,7 +19,8 @@ _CHANGE = _any_of(
     cambi\\w+ migr[aeéó]\\w* mud[aeéó]\\w* (?:reemplaz|sustitu|adopt[aó]|abandon[aó])\\w* movido
     pas(?:amos|ado|é|ó)_al? dej(?:amos|ado|é|ó) ahora ya_no en_(?:lugar|vez)_de
     (?:arregl|corregi|solucion)[ad]\\w* elimin(?:ad[oa]s?|amos|ó) a_partir_de""",
-    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟 修[复好] 接[手管] 移交 下线 废弃",
+    "改 换 迁 搬 现在 如今 不再 不用 弃用 转[到用向] 跳槽 升级 推迟"
+    " 修[复好] 接[手管] 移交 下线 废弃",
 )
 _PAST = _any_of(
     """(?<!is_)(?<!are_)(?<!be_)\\w{2,}[^e\\W]ed was were had did went got took made ran won lost
