@@ -25,6 +25,7 @@ from uasek_vec.text.passages import Span
 _DUPLICATE, _COMPATIBLE, _CONFLICT = range(3)
 _SURE_OF_DUPLICATE, _PARAPHRASE_SIMILARITY = 0.5, 1.1
 _COPY_OVERLAP = 0.8
+_SUREST_ANSWER = 0.975  # Its training never asks for more.
 # Work is counted in embedded sentences, and a reading by the judge takes about this many.
 _READING_COST = 6
 
@@ -67,7 +68,7 @@ class Judge:
         texts = case.texts
         by_sentence = self.is_first or not are_notes(texts)
         claims = closest_claims(texts, focus, self._embed) if by_sentence else []
-        read_whole = are_notes(texts) and bool(claims or not by_sentence)
+        read_whole = are_notes(texts) and (bool(claims) if by_sentence else _may_matter(case))
         return self.take(case._replace(claims=claims, read_whole=read_whole))
 
     def take(self, case: Case) -> Case:
@@ -129,6 +130,12 @@ class Judge:
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
             self._vectors.update(zip(new, self._models.embedder.embed_passages(new), strict=True))
         return [self._vectors[text] for text in texts]
+
+
+def _may_matter(case: Case) -> bool:
+    """Whether any answer of the judge could make these two notes a conflict or duplicates."""
+    at_most = weighing.confidence(_SUREST_ANSWER, case.texts, case.nearness)
+    return at_most >= weighing.SURE_OF_NOTES or case.nearness.similarity >= _PARAPHRASE_SIMILARITY
 
 
 def _odds(logits: Floats) -> Floats:
