@@ -33,12 +33,12 @@ def run(data: Path) -> None:
 
     with _fresh_store() as store:
         store.save_many({"content": text} for text in texts)
-        with _timing(searching, "check_hits") as times["a first search after an import"]:
+        with _timing(searching, "with_what_is_current") as times["a first search after an import"]:
             imported = _search_for_each(store, queries)
-        with _timing(searching, "check_hits") as times["the same search again"]:
+        with _timing(searching, "with_what_is_current") as times["the same search again"]:
             _search_for_each(store, queries)
 
-    with _timing(searching, "check_hits") as times["a first search of LoCoMo"]:
+    with _timing(searching, "with_what_is_current") as times["a first search of LoCoMo"]:
         raised = list(_locomo_searches(data / "locomo"))
 
     print(f"| {len(pairs)} pairs in one store | precision | recall | F1 |\n|---|---|---|---|")
@@ -102,8 +102,9 @@ def _timing(module: object, name: str) -> Iterator[list[float]]:
 
     def timed(*arguments, **options):
         start = time.perf_counter()
-        function(*arguments, **options)
+        result = function(*arguments, **options)
         seconds.append(time.perf_counter() - start)
+        return result
 
     with mock.patch.object(module, name, timed):
         yield seconds

@@ -188,7 +188,7 @@ def test_another_judge_judges_again_and_the_users_decisions_stay(store, monkeypa
     store.conflicts.resolve(both=ids)
     with monkeypatch.context() as patch:
         patch.setattr(weighing, "version", lambda: "one that errs")
-        patch.setattr(weighing, "confidence", lambda clash, texts, _: float("Anika" in texts[0]))
+        patch.setattr(weighing, "confidence", lambda clash, texts, *_: float("Anika" in texts[0]))
         for text in (OLD, NEW, "Anika's desk is on floor 2.", "Bruno's desk is on floor 5."):
             store.save(text)
         (false,) = store.conflicts.list().conflicts

@@ -92,7 +92,7 @@ def test_an_export_begun_in_one_thread_ends_in_another(store):
 def test_a_long_text_takes_memory_in_line_with_its_size(root):
     """Models are left out, since what grew was the comparing of passages with passages."""
     code = """if True:
-        import resource, sys, numpy, uasek_vec
+        import pathlib, re, sys, numpy, uasek_vec
         from uasek_vec.inference.runtime import Embedder
         def anything(embedder, texts):
             vectors = numpy.random.default_rng(len(texts)).random((len(texts), 384), "f4")
@@ -104,7 +104,8 @@ def test_a_long_text_takes_memory_in_line_with_its_size(root):
             line = "{} job {} is on port {}, and it has finished without any error.\\n"
             store.save("".join(line.format(name, n, n % 97) for n in range(9_000)))
         assert len(store.search("which port is the first job on?", 10).hits) == 10
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (sys.platform == "linux"))"""
+        status = pathlib.Path("/proc/self/status")  # getrusage would count the parent's peak.
+        print(re.search("VmHWM:.*?([0-9]+)", status.read_text())[1] if status.exists() else 0)"""
     assert int(python(code, root)) < 750_000
 
 

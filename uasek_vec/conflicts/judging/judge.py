@@ -19,11 +19,13 @@ from uasek_vec.inference.models import FIRST_JUDGE, Models
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.records import content_hash
 from uasek_vec.storage.verdicts import Verdict
+from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.passages import Span
 
 # The judge's outputs. Its adapter gives them these meanings: see training/judge/.
 _DUPLICATE, _COMPATIBLE, _CONFLICT = range(3)
 _SURE_OF_DUPLICATE, _PARAPHRASE_SIMILARITY = 0.5, 1.1
+_FIRST_JUDGE_IS_SURE = 0.7
 _COPY_OVERLAP = 0.8
 _SUREST_ANSWER = 0.975  # Its training never asks for more.
 # Work is counted in embedded sentences, and a reading by the judge takes about this many.
@@ -107,15 +109,20 @@ class Judge:
     def _verdict(self, case: Case, odds: list[Floats]) -> Verdict:
         clashes = [float(each[_CONFLICT]) for each in odds]
         if case.claims:
-            clash = max(clashes[: len(case.claims)])
-            if clash >= weighing.SURE_OF_SENTENCES:
+            clashes = clashes[: len(case.claims)]
+            if not self.is_first:
+                read = zip(clashes, case.readings(), strict=False)
+                clashes = [weighing.confidence(*each, case.nearness, case.texts) for each in read]
+            clash = max(clashes)
+            if clash >= (_FIRST_JUDGE_IS_SURE if self.is_first else weighing.SURE):
                 one, other = case.claims[clashes.index(clash)]
                 return _conflict(case.texts, clash, (one.span, other.span))
         elif case.read_whole:
             clash = weighing.confidence(clashes[0], case.texts, case.nearness)
-            if clash >= weighing.SURE_OF_NOTES:
+            if clash >= weighing.SURE:
                 return _conflict(case.texts, clash, clashing_spans(case.texts, self._embed))
-            if clash >= weighing.IN_DOUBT and odds[0][_DUPLICATE] < _SURE_OF_DUPLICATE:
+            is_in_doubt = clash >= weighing.IN_DOUBT and odds[0][_DUPLICATE] < _SURE_OF_DUPLICATE
+            if is_in_doubt and _share_a_term(*case.texts):
                 return Verdict("doubt", round(clash, 2))
         if case.read_whole:
             confidence = float(odds[-1][_DUPLICATE])
@@ -135,7 +142,11 @@ class Judge:
 def _may_matter(case: Case) -> bool:
     """Whether any answer of the judge could make these two notes a conflict or duplicates."""
     at_most = weighing.confidence(_SUREST_ANSWER, case.texts, case.nearness)
-    return at_most >= weighing.SURE_OF_NOTES or case.nearness.similarity >= _PARAPHRASE_SIMILARITY
+    return at_most >= weighing.SURE or case.nearness.similarity >= _PARAPHRASE_SIMILARITY
+
+
+def _share_a_term(one: str, other: str) -> bool:
+    return not set(passage_terms(one)).isdisjoint(passage_terms(other))
 
 
 def _odds(logits: Floats) -> Floats:

@@ -14,13 +14,12 @@ from uasek_vec.conflicts.judging.reading import Texts, are_terse, differences, p
 
 WEIGHTS_FILE = bundled("models") / "judge.json"
 
-SURE_OF_NOTES, IN_DOUBT = 0.5, 0.2
+SURE, IN_DOUBT = 0.5, 0.2
 WORTH_A_SECOND_READING = 0.03
-SURE_OF_SENTENCES = 0.7
-"""Higher, since the surest of several pairs is taken."""
 LEAST_SIMILARITY = 0.5
 
 _MOST_READ = 3
+_LONGEST_HEADINGS = 500
 _MOST_BEHIND = 0.25
 _DIGITS = re.compile(r"\d+")
 
@@ -48,13 +47,16 @@ class Nearness(NamedTuple):
         return is_close and self.is_among_first
 
 
-def confidence(clash: float, texts: Texts, nearness: Nearness) -> float:
-    """`clash` is the judge's own probability."""
-    points = sum(weights()[name] * value for name, value in signs(clash, texts, nearness).items())
+def confidence(clash: float, texts: Texts, nearness: Nearness, whole: Texts | None = None) -> float:
+    """`clash` is the judge's own probability. If the texts are sentences, `whole` is of what."""
+    found = signs(clash, texts, nearness, whole)
+    points = sum(weights()[name] * value for name, value in found.items())
     return 1 / (1 + math.exp(-points))
 
 
-def signs(clash: float, texts: Texts, nearness: Nearness) -> dict[str, float]:
+def signs(
+    clash: float, texts: Texts, nearness: Nearness, whole: Texts | None = None
+) -> dict[str, float]:
     """An edit of a line and a new note on its subject have different signs."""
     common = {
         "judge": math.log((clash + 1e-4) / (1 - clash + 1e-4)),
@@ -66,13 +68,14 @@ def signs(clash: float, texts: Texts, nearness: Nearness) -> dict[str, float]:
             "an edit": 1,
             "of numbers only": bool(changed) and only_numbers,
         }
-    (heading, colon, _), (other_heading, _, _) = (text.partition(": ") for text in plain(*texts))
+    older, newer = (text[:_LONGEST_HEADINGS] for text in whole or texts)
+    (heading, colon, _), (other_heading, _, _) = (x.partition(": ") for x in plain(older, newer))
     is_under_one = bool(colon) and heading == other_heading  # In a few words, that is a subject.
     return common | {
         "a note": 1,
         "similarity": min(nearness.similarity, 1.2) - 1,
         "tells of a change": cues.tells_of_change(texts[1]),
-        "under the same heading": is_under_one and not are_terse(texts),
+        "under the same heading": is_under_one and not are_terse((older, newer)),
     }
 
 
@@ -84,5 +87,5 @@ def weights() -> dict[str, float]:
 @cache
 def version() -> str:
     """Changes with the weights and the thresholds, so that a store is then judged again."""
-    settings = [weights(), SURE_OF_NOTES, IN_DOUBT, SURE_OF_SENTENCES]
+    settings = [weights(), SURE, IN_DOUBT]
     return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:4]
