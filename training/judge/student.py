@@ -15,6 +15,8 @@ Pair = tuple[str, str]
 
 FROZEN_LAYERS = 4
 RANK = 8
+# Where the processor lacks it, bfloat16 takes three times as long as float32.
+PRECISION = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
 class Adapted(torch.nn.Module):
@@ -25,7 +27,7 @@ class Adapted(torch.nn.Module):
         self.up = torch.nn.Parameter(torch.zeros(frozen.out_features, RANK))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.frozen(inputs) + inputs @ self.down.T.bfloat16() @ self.up.T.bfloat16()
+        return self.frozen(inputs) + inputs @ self.down.T.to(PRECISION) @ self.up.T.to(PRECISION)
 
 
 class Student:
@@ -37,7 +39,7 @@ class Student:
             spec.name, revision=spec.revision
         )
         self.model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            spec.name, revision=spec.revision, dtype=torch.bfloat16
+            spec.name, revision=spec.revision, dtype=PRECISION
         ).requires_grad_(False)
         self.layers = self.model.deberta.encoder.layer
         upper = (f"deberta.encoder.layer.{n}." for n in range(FROZEN_LAYERS, len(self.layers)))
