@@ -25,8 +25,9 @@ from uasek_vec.storage.filters import where
 
 FOLDS = 5
 SECOND_STAGE = ["cross-encoder", "multilingual cross-encoder"]
-# The data has too few identifiers to fit this, and an exact match must simply win.
-FIXED = {"identifier": 10.0}
+# The data has too few identifiers to fit this, and an exact match must simply win. Nor has it
+# questions that are only about a period.
+FIXED = {"identifier": 10.0, "in the period": 20.0}
 SIGNS = [name for name in ranking.weights() if name not in SECOND_STAGE]
 GROUPS = {
     "keywords": ["keyword score", "words", "words just before", "words nearby", "identifier"],

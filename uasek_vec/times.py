@@ -21,7 +21,15 @@ def now() -> datetime:
 
 
 def today() -> date:
-    return now().astimezone(users_zone.get()).date()
+    return day_of(now())
+
+
+def day_of(moment: datetime) -> date:
+    """The user's own day."""
+    try:
+        return moment.astimezone(users_zone.get()).date()
+    except (OverflowError, OSError, ValueError):  # At the calendar's very ends.
+        return moment.date()
 
 
 def to_utc(moment: datetime) -> datetime:

@@ -1,7 +1,8 @@
+import json
 import random
 import time
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from bench import data
 from tests.conftest import contents, engine_of, inside
 from uasek_vec import InvalidInputError, MemoryStore
+from uasek_vec.search.query import parse_query
 from uasek_vec.storage.filters import where
+from uasek_vec.text.paths import names_file, segments
 
 NOTES = data.notes()[0]
 
@@ -204,6 +207,116 @@ def test_a_bare_date_is_the_users_own_day(memory, store):
     search = ("search", "ferry", "--since", "2026-03-10", "--until", "2026-03-10")
     assert len(memory.json(*search, env={"TZ": "Pacific/Auckland"})["hits"]) == 1
     assert memory.json(*search, env={"TZ": "UTC"})["hits"] == []
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be changed here")
+def test_yesterday_counts_from_the_users_own_day(memory, root):
+    rows = (
+        {"id": day, "content": "I saw the dentist yesterday.", "created_at": f"{day}T23:00-08:00"}
+        for day in ("2024-03-10", "2024-03-20")
+    )
+    (root / "diary.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    zone = {"TZ": "America/Anchorage"}
+    memory("import", root / "diary.jsonl", env=zone)
+    hits = memory.json("search", "what happened on 9 March 2024?", env=zone)["hits"]
+    assert [(hit["memory"]["id"], hit["weak"]) for hit in hits] == [("2024-03-10", False)]
+    assert "2024-03-10, 2024-03-10," in memory("context", "dentist", env=zone).stdout
+
+
+@pytest.fixture
+def diary(store):
+    events = {
+        0: "Raised the pool size.",
+        1: "Renamed the invoice columns.",
+        40: "Worked on the search page all day.",
+        90: "We did some work on the onboarding.",
+    }
+    store.save_many(
+        {"id": str(days), "content": text, "store": "episodic", "created_at": days_ago(days)}
+        for days, text in events.items()
+    )
+    store.save_many([{"id": "fact", "content": "Owls hunt at dusk.", "created_at": days_ago(1)}])
+    return store
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "what did we work on yesterday?",
+        "Yesterday",
+        "Give me a recap of what happened yesterday, please",
+        "我们昨天都做了些什么？",
+        "¿En qué trabajamos ayer?",
+    ],
+)
+def test_a_question_about_a_period_alone_gives_its_memories(diary, query):
+    result = diary.search(query)
+    assert [(hit.memory.id, hit.weak) for hit in result.hits] == [("1", False), ("fact", False)]
+    assert diary.recall(query).ids[0] == "1"
+
+
+def test_a_subject_beside_a_period_still_counts_and_an_empty_period_says_so(diary):
+    assert ids(diary.search("what did we do to the pool size yesterday?"))[0] == "0"
+    assert "Nothing matches" in diary.search("what happened 15 days ago?").notices[-1]
+
+
+def test_a_label_is_not_a_speaker(store):
+    notes = ["Staging: the API listens on port 8081.", "Staging: deploys run at noon."]
+    notes += ["Production: the API listens on port 443.", "Ada: I moved to Lima!"]
+    store.save_many(
+        {"content": text, "store": "episodic", "source": "chat" if "Ada" in text else "ops"}
+        for text in notes
+    )
+    with inside(store) as call, call.finding() as finder:
+        label, speaker = (
+            parse_query(f"Which port does {name} use?", finder.catalog, date.today())
+            for name in ("Staging", "Ada")
+        )
+    assert (label.to_embed, label.speaker) == ("Which port does Staging use?", None)
+    assert speaker.speaker
+    for hit in store.search("When does Staging deploy?", explain=True).hits:
+        assert not {"other speaker", "late in episode", "only asks"} & hit.factors.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "is_named"),
+    [
+        ("See src/db/pool.py:42.", "src/db/pool.py", True),
+        ("See `pool.py`.", "src/db/pool.py", True),
+        ("See ./db/pool.py.", "/home/ada/shop/src/db/pool.py", True),
+        ("See src/db/pool.py", "./pool.py", True),
+        ("See src\\db\\pool.py", "db\\pool.py", True),
+        ("连接池在src/db/pool.py里", "src/db/", True),
+        ("说明在 文档/说明.md", "文档/说明.md", True),
+        ("The Makefile has it.", "Makefile", True),
+        ("See src/net/pool.py", "src/db/pool.py", False),
+        ("See src/mydb/pool.py", "db/pool.py", False),
+        ("See test_pool.py and pool.pyi", "pool.py", False),
+        ("The db is slow.", "src/db", False),
+        ("See axb.py", "a_b.py", False),
+    ],
+)
+def test_which_texts_name_a_file(text, path, is_named):
+    assert names_file(text, "/".join(segments(path))) == is_named
+
+
+def test_filters_by_source_and_file(memory, store, root):
+    (root / "RULES.md").write_text("- Keep the pool small.\n")
+    memory("import", root / "RULES.md")
+    store.save("The pool is built in src/db/pool.py.", source="review")
+    store.save("Threads come from src/net/pool.py.")
+
+    def found(*options):
+        hits = [hit["memory"] for hit in memory.json("search", "pool", "--fast", *options)["hits"]]
+        listed = memory.json("list", *options)["memories"]
+        assert {each["id"] for each in hits} == {each["id"] for each in listed}
+        return sorted(each["content"].split()[0] for each in hits)
+
+    assert found("--source", "review") == found("--file", root / "src/db/pool.py") == ["The"]
+    assert found("--file", "src") == ["The", "Threads"]
+    assert found("--file", "RULES.md") == ["Keep"]
+    assert found("--source", "review", "--file", "src/net") == found("--source", "nobody") == []
+    assert "Name a file" in memory("list", "--file", "./", status=1).stderr
 
 
 def test_a_warm_process_that_compares_in_memory_finds_the_same_and_still_mends_the_index(store):

@@ -127,7 +127,7 @@ def unarchive(call: Call, memory_id: str) -> Memory:
 
 def _source(memory: Memory) -> bytes:
     """A digest of all that its passages are made from."""
-    labels = [memory.title, memory.tags, memory.store, str(memory.created_at.date())]
+    labels = [memory.title, memory.tags, memory.store, str(times.day_of(memory.created_at))]
     return content_hash(json.dumps(labels) + memory.content)
 
 

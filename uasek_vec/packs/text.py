@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
+from uasek_vec import times
 from uasek_vec.governance.long_tasks import TaskSummary
 from uasek_vec.records import Memory, derive_title
 from uasek_vec.results import Hit
@@ -88,7 +89,9 @@ def in_a_line(content: str, sentence: str) -> str:
 
 def task_entry(task: TaskSummary) -> str:
     stage, action = (_short(text, 2 * _LABEL_TOKENS) for text in (task.stage, task.next))
-    return f"[{task.task}, {task.updated_at.date().isoformat()}] Stage: {stage}\nNext: {action}"
+    return (
+        f"[{task.task}, {times.day_of(task.updated_at)}] Stage: {stage}\nNext: {action}"
+    )
 
 
 def _marks(hit: Hit, disputed: bool) -> Iterator[str]:
@@ -109,7 +112,9 @@ def _short(text: str, tokens: int = _LABEL_TOKENS) -> str:
 
 def _label(memory: Memory, *notes: str) -> str:
     origin = _short(memory.source) if memory.kind == "memory" else f"project {memory.kind}"
-    return f"[{', '.join([memory.id, memory.created_at.date().isoformat(), origin, *notes])}]"
+    return (
+        f"[{', '.join([memory.id, str(times.day_of(memory.created_at)), origin, *notes])}]"
+    )
 
 
 def _framable(entry: str) -> str:

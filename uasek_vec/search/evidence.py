@@ -12,6 +12,10 @@ from uasek_vec.search.timing import Timing, match_periods
 from uasek_vec.storage.catalog import Allowed, Catalog
 from uasek_vec.storage.nearest import Finder
 from uasek_vec.storage.passages import Ids
+from uasek_vec.storage.snapshot import STORES
+
+IN_THE_PERIOD = "in the period"
+"""The only sign, for a query that names days and no subject."""
 
 # How many of the best candidates bring their neighbours in with them.
 _WITH_NEIGHBOURS = 16
@@ -30,10 +34,12 @@ def gather_evidence(
     query: ParsedQuery, count: int, allowed: Allowed, embedder: Embedder, finder: Finder
 ) -> Evidence:
     """For the `count` best passages by meaning, as many by keywords, and their neighbours."""
-    vector, catalog = embedder.embed_query(query.to_embed), finder.catalog
-    keywords = match_keywords(query.terms, catalog)
+    catalog = finder.catalog
     timing = match_periods(query.periods, catalog) if query.periods else None
+    if timing and query.is_only_period and len(within := allowed.among(timing.within).ids):
+        return _of_period(within, count, catalog)
 
+    vector, keywords = embedder.embed_query(query.to_embed), match_keywords(query.terms, catalog)
     found = [finder.nearest(vector, count, allowed), _best(keywords, allowed, count)]
     if timing:
         then = allowed.among(timing.passages)
@@ -60,6 +66,14 @@ def gather_evidence(
         **_speaker_and_time_signs(ids, query, timing, catalog),
     }
     return Evidence(ids, signs)
+
+
+def _of_period(ids: Ids, count: int, catalog: Catalog) -> Evidence:
+    """What happened, then what was learned; the latest first."""
+    rows = catalog.rows[ids]
+    is_event = rows["store"] == STORES.index("episodic")
+    first = np.lexsort((ids, -rows["created_at"], ~is_event))[:count]
+    return Evidence(ids[first], {IN_THE_PERIOD: np.where(is_event[first], 1, np.float32(0.75))})
 
 
 def _best(keywords: KeywordMatch, allowed: Allowed, count: int) -> Ids:
@@ -120,26 +134,26 @@ def _context_signs(ids: Ids, similarity: Floats, catalog: Catalog) -> dict[str, 
     run_numbers, run_of = np.unique(runs.run[ids], return_inverse=True)
     best = np.full(len(run_numbers), -np.inf, np.float32)
     np.maximum.at(best, run_of, own)
-    asks = catalog.having(marks.ASKS)
+    asks, is_talk = catalog.having(marks.ASKS), runs.is_talk[ids]
     return {
-        "question before": np.maximum(similarity[before] - own + 0.3, 0) * asks[before],
+        "question before": np.maximum(similarity[before] - own + 0.3, 0) * asks[before] * is_talk,
         "two before": lead_of(runs.previous[before]),
         "next": lead_of(runs.next[ids]),
         "episode": best[run_of] - own,
-        "late in episode": runs.lateness[ids],
-        "only asks": (asks[ids] & (runs.next[ids] != 0)).astype(np.float32),
+        "late in episode": runs.lateness[ids] * is_talk,
+        "only asks": (asks[ids] & (runs.next[ids] != 0) & is_talk).astype(np.float32),
     }
 
 
 def _speaker_and_time_signs(
     ids: Ids, query: ParsedQuery, timing: Timing | None, catalog: Catalog
 ) -> dict[str, Floats]:
-    signs = {}
+    signs, is_talk = {}, catalog.snapshot.runs.is_talk[ids]
     if query.speaker:
         others = catalog.having(marks.SPOKEN)[ids] & ~catalog.having(query.speaker)[ids]
-        signs["other speaker"] = others.astype(np.float32)
+        signs["other speaker"] = (others & is_talk).astype(np.float32)
     if query.asks_when:
-        signs["says when"] = catalog.having(marks.DATED)[ids].astype(np.float32)
+        signs["says when"] = (catalog.having(marks.DATED)[ids] & is_talk).astype(np.float32)
     if timing:
         signs["saved then"], signs["about then"] = timing.saved_then[ids], timing.about_then[ids]
     return signs

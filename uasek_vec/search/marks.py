@@ -3,6 +3,7 @@
 import re
 from datetime import date, timedelta
 
+from uasek_vec import times
 from uasek_vec.records import Memory
 from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.time_phrases import Period, periods
@@ -38,7 +39,7 @@ def passage_marks(memory: Memory, text: str) -> list[str]:
     label = _SPEAKER.match(memory.content) if memory.store == "episodic" else None
     if label and label[1].count(" ") < 3 and (name := passage_terms(label[1])):
         marks += [SPOKEN, *map(speaker_mark, name[:1])]
-    for period in periods(text, memory.created_at.date())[:_MOST_PERIODS]:
+    for period in periods(text, times.day_of(memory.created_at))[:_MOST_PERIODS]:
         marks.append(DATED)
         if (period.last - period.first).days <= 31:
             marks += [_month_mark(period.first), *period_marks(period)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from uasek_vec.search import marks
 from uasek_vec.storage.catalog import Catalog
 from uasek_vec.text.keywords import QueryTerm, query_terms
+from uasek_vec.text.subjectless import is_only_about_days
 from uasek_vec.text.time_phrases import Period, periods
 
 _ASKS_WHEN = re.compile(
@@ -24,6 +25,8 @@ class ParsedQuery(NamedTuple):
     to_embed: str
     terms: list[QueryTerm]
     periods: list[Period]
+    is_only_period: bool
+    """Like "what did we work on yesterday?", it names days and no subject."""
     asks_when: bool
     speaker: str | None
     """The mark of the one speaker that it names, if it names just one."""
@@ -41,18 +44,24 @@ def parse_query(text: str, catalog: Catalog, today: date) -> ParsedQuery:
             name for name, found in names.items() if found and _as_speaker(found[0], catalog, least)
         }
         to_embed = _in_first_person(text, ever_present)
+    named = periods(text, today)[:_MOST_PERIODS]
     return ParsedQuery(
         to_embed=to_embed,
         terms=terms,
-        periods=periods(text, today)[:_MOST_PERIODS],
+        periods=named,
+        is_only_period=bool(named) and is_only_about_days(text, today),
         asks_when=bool(_ASKS_WHEN.search(text)),
         speaker=speakers.pop() if len(speakers) == 1 else None,
     )
 
 
 def _as_speaker(term: QueryTerm, catalog: Catalog, least: float = 1) -> str | None:
-    spelt = map(marks.speaker_mark, term.spellings)
-    return next((mark for mark in spelt if len(catalog.postings(mark).passages) >= least), None)
+    """A label such as "Staging: " has the mark too, but opens no turns of a conversation."""
+    for mark in map(marks.speaker_mark, term.spellings):
+        opened = catalog.postings(mark).passages
+        if len(opened) >= least and catalog.snapshot.runs.is_talk[opened].mean() > 0.5:
+            return mark
+    return None
 
 
 def _in_first_person(text: str, names: set[str]) -> str:

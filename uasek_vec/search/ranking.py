@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from uasek_vec.config import bundled
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.records import Memory
-from uasek_vec.search.evidence import Evidence
+from uasek_vec.search.evidence import IN_THE_PERIOD, Evidence
 
 # Points are log-odds. These spread them over 0 to 1, so that bounded weights stay small changes.
 _MIDPOINT = 9.0
 _SPREAD = 5.0
 
 _LEAST_SUPPORT = 0.65
-_SUPPORT = {"meaning": 1.0, "words": 0.6, "identifier": 1.0}
+_SUPPORT = {"meaning": 1.0, "words": 0.6, "identifier": 1.0, IN_THE_PERIOD: 1.0}
 
 
 @cache

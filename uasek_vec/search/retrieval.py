@@ -11,7 +11,7 @@ from uasek_vec.inference.runtime import Embedder, Floats
 from uasek_vec.records import Memory
 from uasek_vec.results import Hit
 from uasek_vec.search import ranking, reranking, weighting
-from uasek_vec.search.evidence import Evidence, gather_evidence
+from uasek_vec.search.evidence import IN_THE_PERIOD, Evidence, gather_evidence
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.catalog import Allowed, Catalog
 from uasek_vec.storage.filters import ACTIVE, FINDABLE, Filter
@@ -47,7 +47,7 @@ class Retriever:
         if heirs:
             allowed = self.catalog.allowed(tuple(FINDABLE if c == ACTIVE else c for c in wanted))
         evidence = self.evidence(query, limit, allowed, heirs)
-        if not fast:
+        if not fast and IN_THE_PERIOD not in evidence.signs:
             evidence.signs.update(self.second_opinion(query, evidence))
 
         rows = self.catalog.rows[evidence.passages]

@@ -26,6 +26,8 @@ class Timing(NamedTuple):
 
     passages: Ids
     """Those that match well enough to be worth a search of their own."""
+    within: Ids
+    """Those that were saved on those very days, or speak of them."""
     saved_then: Floats
     about_then: Floats
     """Saved then or soon after, or speaking of those days."""
@@ -34,6 +36,7 @@ class Timing(NamedTuple):
 def match_periods(named: list[Period], catalog: Catalog) -> Timing:
     by_time, instants = catalog.snapshot.by_time
     saved, about = np.zeros((2, len(catalog.rows)), np.float32)
+    within = np.zeros(len(catalog.rows), bool)
     for period in (dated for each in named for dated in _in_each_year(each, instants)):
         is_long = (period.last - period.first).days > _LONG_PERIOD_DAYS
         weight = _LONG_PERIOD_WEIGHT if is_long else 1.0
@@ -42,13 +45,15 @@ def match_periods(named: list[Period], catalog: Catalog) -> Timing:
             stop = times.to_microseconds(times.to_utc(datetime.combine(period.last, time.max)))
             edges = np.array([start, stop, stop + 3 * _DAYS_TO_TELL * _DAY], np.int64)
             first, last, latest = np.searchsorted(instants, edges)
-            saved[by_time[first:last]] = weight
+            saved[by_time[first:last]], within[by_time[first:last]] = weight, True
             delay = np.maximum(instants[first:latest] - stop, 0) / _DAY
             ids = by_time[first:latest]
             about[ids] = np.maximum(about[ids], weight * np.exp(-delay / _DAYS_TO_TELL))
         for mark in period_marks(period):
-            about[catalog.postings(mark).passages] = weight
-    return Timing(np.flatnonzero(about > _LONG_PERIOD_WEIGHT / 2), saved, about)
+            ids = catalog.postings(mark).passages
+            about[ids], within[ids] = weight, True
+    close = np.flatnonzero(about > _LONG_PERIOD_WEIGHT / 2)
+    return Timing(close, np.flatnonzero(within), saved, about)
 
 
 def _in_each_year(period: Period, instants: Ids) -> list[Period]:

@@ -27,6 +27,8 @@ from uasek_vec.storage.migrations import (
     apply_migrations,
     schema_version,
 )
+from uasek_vec.text.paths import names_file
+from uasek_vec.text.speech import is_chat
 
 BUSY_SECONDS = 120
 PAGE_BYTES = 4096
@@ -280,6 +282,8 @@ def _connect(uri: str, kind: type[_Connection]) -> _Connection:
         schema_version(connection)  # The first read is what opens the log.
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
+        connection.create_function("names_file", 2, names_file, deterministic=True)
+        connection.create_function("is_chat", 1, is_chat, deterministic=True)
     except BaseException:
         connection.close()
         raise

@@ -3,14 +3,15 @@
 import operator
 from collections.abc import Callable, Iterator
 from datetime import date
-from typing import Any, NamedTuple, Unpack
+from typing import Annotated, Any, NamedTuple, Unpack
 
-from pydantic import ConfigDict, SkipValidation, with_config
+from pydantic import ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict
 
-from uasek_vec import times
+from uasek_vec import limits, times
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.records import StoreName, TagInput, split_tags
+from uasek_vec.records import Label, StoreName, TagInput, split_tags
+from uasek_vec.text.paths import segments
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
@@ -24,6 +25,13 @@ DERIVED = {
     "judged": f"kind IN {JUDGED_KINDS}",
 }
 """Columns that follow from others."""
+_LOOKED_UP = {
+    "tag": "seq IN (SELECT memory FROM tags WHERE tag = ?)",
+    "file": """names_file(
+        title || ' ' || tags || ' ' || content || ' ' || coalesce(
+            (SELECT group_concat(file, ' ') FROM origins WHERE memory = memories.id), ''
+        ), ?)""",
+}
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -35,6 +43,8 @@ class Filters(TypedDict, total=False):
     since: SkipValidation[str | date | None]
     until: SkipValidation[str | date | None]
     include_archived: bool
+    source: Label | None
+    file: Annotated[str, Field(max_length=limits.PATH_CHARACTERS)] | None
 
 
 class Condition(NamedTuple):
@@ -46,9 +56,8 @@ class Condition(NamedTuple):
 
     @property
     def sql(self) -> str:
-        if self.column == "tag":
-            return f"seq IN (SELECT memory FROM tags WHERE tag {self.comparison} ?)"
-        return f"({DERIVED.get(self.column, self.column)}) {self.comparison} ?"
+        compared = f"({DERIVED.get(self.column, self.column)}) {self.comparison} ?"
+        return _LOOKED_UP.get(self.column, compared)
 
 
 Filter = tuple[Condition, ...]
@@ -72,6 +81,12 @@ def _conditions(given: Filters) -> Iterator[Condition]:
     if store := given.get("store"):
         yield from (Condition("store", "=", store), NO_PROJECT_ITEMS)
     yield from (Condition("tag", "=", tag.casefold()) for tag in split_tags(given.get("tag")))
+    if source := given.get("source"):
+        yield Condition("source", "=", source)
+    if (file := given.get("file")) is not None:
+        if not (path := "/".join(segments(file))):
+            raise InvalidInputError(f"`file` is {file!r}. Name a file or a folder, as in src/db.")
+        yield Condition("file", "=", path)
     first = times.period_edge(given.get("since"), "since", end=False)
     last = times.period_edge(given.get("until"), "until", end=True)
     if first and last and first > last:

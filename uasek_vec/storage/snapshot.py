@@ -17,10 +17,12 @@ from uasek_vec.storage.meta import EPOCH
 from uasek_vec.storage.passages import Ids
 from uasek_vec.storage.tables import Tables
 from uasek_vec.storage.vector_cache import VectorCache
+from uasek_vec.text.speech import CHAT_CHARACTERS
 
 STORES: tuple[Store, ...] = get_args(Store)
 EPISODE_GAP_SECONDS = 30 * 60
 """Episodic memories from one source belong to one episode until a pause longer than this."""
+_LEAST_SAID = 0.3  # Of the memories of a conversation: many a turn has nothing personal in it.
 
 _ROW = np.dtype(
     [
@@ -33,6 +35,7 @@ _ROW = np.dtype(
         ("stop", "i4"),
         ("term_count", "f4"),
         *((name, "?") for name in DERIVED),
+        ("is_said", "?"),
         ("created_at", "i8"),
         ("updated_at", "i8"),
         ("last_used", "i8"),
@@ -44,6 +47,7 @@ _ROW = np.dtype(
 _SELECT = f"""
     SELECT store, source, kind, passages.id, seq, start, stop, term_count,
            {", ".join(DERIVED.values())},
+           iif(store = 'episodic' AND start = 0, is_chat(substr(content, 1, {CHAT_CHARACTERS})), 0),
            created_at, updated_at, last_accessed_at, access_count, importance
     FROM passages JOIN memories ON seq = passages.memory"""
 # Use aside, a change to a row outdates what was derived from the rows.
@@ -59,6 +63,8 @@ class Runs(NamedTuple):
     next: Ids
     lateness: NDArray[np.float32]
     """From 0 at the start of an episode of several memories, towards 1. Elsewhere 0."""
+    is_talk: NDArray[np.bool_]
+    """Whether its run is a conversation."""
 
 
 class Snapshot:
@@ -102,12 +108,16 @@ class Snapshot:
         run = np.cumsum(starts)
         position = np.arange(len(ids)) - np.flatnonzero(starts)[run - 1]
 
-        links = np.zeros((3, len(self.rows)), np.int64)
-        runs = Runs(links[0], links[1], links[2], np.zeros(len(self.rows), np.float32))
+        size = len(self.rows)
+        links = np.zeros((3, size), np.int64)
+        runs = Runs(links[0], links[1], links[2], np.zeros(size, np.float32), np.zeros(size, bool))
         runs.run[ids] = run
         runs.previous[ids[1:][linked]] = ids[:-1][linked]
         runs.next[ids[:-1][linked]] = ids[1:][linked]
         runs.lateness[ids] = np.isin(run, run[1:][next_event]) * position / (3 + position)
+        said = np.bincount(run, self.rows["is_said"][ids])
+        turns = np.bincount(run, np.diff(memory, prepend=0) != 0)
+        runs.is_talk[ids] = (said > _LEAST_SAID * turns)[run]
         return runs
 
 

@@ -163,10 +163,18 @@ _WORD = re.compile("[a-z]+")
 
 def periods(text: str, today: date) -> list[Period]:
     """Each period that `text` names, in order, as meant by someone speaking on `today`."""
-    return list(dict.fromkeys(_read(fold(text).lower(), today)))
+    return list(dict.fromkeys(period for _, period in _read(fold(text).lower(), today)))
 
 
-def _read(text: str, today: date) -> Iterator[Period]:
+def without_periods(text: str, today: date) -> str:
+    """The rest of `text`, folded and in lower case."""
+    text = fold(text).lower()
+    for match, _ in reversed(list(_read(text, today))):
+        text = f"{text[: match.start()]} {text[match.end() :]}"
+    return text
+
+
+def _read(text: str, today: date) -> Iterator[tuple[re.Match[str], Period]]:
     if _CLUES.isdisjoint(_WORD.findall(text)) and not _CLUE_SHAPES.search(text):
         return
     found = [(match, read) for pattern, read in _PATTERNS for match in pattern.finditer(text)]
@@ -175,7 +183,7 @@ def _read(text: str, today: date) -> Iterator[Period]:
         if match.start() >= reached:
             reached = match.end()
             with suppress(ValueError, OverflowError):  # Such as the 31st of June.
-                yield read({k: v for k, v in match.groupdict().items() if v}, today)
+                yield match, read({k: v for k, v in match.groupdict().items() if v}, today)
 
 
 def _number(text: str, names: dict[str, int]) -> int:

@@ -13,7 +13,7 @@ from typing import BinaryIO, Literal
 
 from pydantic import BaseModel
 
-from uasek_vec import limits
+from uasek_vec import limits, times
 from uasek_vec.config import absolute
 from uasek_vec.errors import InvalidInputError, RefusedError
 from uasek_vec.files import explained, replacing, sync_folder
@@ -170,7 +170,9 @@ def _write_pages(memories: Iterable[Memory], folder: Path) -> int:
         name = f"{section}/{count:06}-{'-'.join(words)[:50].rstrip('-') or 'memory'}.md"
         (folder / name).write_bytes(front_matter.page_of(memory).encode())
         title = _MARKUP.sub(r"\\\g<0>", " ".join(memory.title.split()))
-        links.setdefault(section, []).append(f"- [{title}]({name}) · {memory.created_at.date()}")
+        links.setdefault(section, []).append(
+            f"- [{title}]({name}) · {times.day_of(memory.created_at)}"
+        )
     parts = ["# Memories", "One file for each. `memory import` reads this folder back."]
     for section in sorted(links, key=lambda name: (name == "archived", name)):
         parts += [f"## {section.title()}", "\n".join(links[section])]

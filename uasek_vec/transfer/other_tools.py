@@ -51,7 +51,7 @@ def read_mem0(reading: Reading) -> Iterator[Located]:
         record = reading.fields_of(item, where)
         record["tags"] = _labels(_texts(split_tags(record.get("tags"))) + tags)
         record.setdefault("source", source[0] if source else "mem0")
-        if isinstance(expiry, str) and "" < expiry < times.now().astimezone().date().isoformat():
+        if isinstance(expiry, str) and "" < expiry < times.today().isoformat():
             record.update(archived_at=expiry, archive_reason="It had expired in mem0.")
         yield from _if_it_has_text(reading, record)
     if count == _MEM0_PAGE:

@@ -10,6 +10,7 @@ from uasek_vec.conflicts.judging import cues
 from uasek_vec.conflicts.judging.rivals import products_in
 from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.passages import Span, sentence_spans
+from uasek_vec.text.speech import without_speaker
 
 _HEADING = re.compile(r"#{1,6}\s+(.+)|(.{1,60})[:：]")
 _BULLET = re.compile(r"(?:[-*+>•]|\d{1,3}[.)])(?:\s+|$)")
@@ -37,7 +38,7 @@ class Claim:
     @cached_property
     def terms(self) -> frozenset[str]:
         """What it is about. A speaker's name or a single Chinese character says too little."""
-        terms = passage_terms(cues.without_speaker(self.sentence))
+        terms = passage_terms(without_speaker(self.sentence))
         return frozenset(term for term in terms if len(term) > 1 or term.isascii())
 
     @cached_property

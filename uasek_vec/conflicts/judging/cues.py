@@ -35,11 +35,6 @@ _DENIAL = _any_of(
     "不 没 无 未 禁 别",
 )
 _PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
-_SPEAKER = re.compile(r"^\w{1,24}(?:: |：)")
-_CHAT = re.compile(
-    r"(?:User|Assistant): |"
-    r"[^\W\d][\w ]{0,23}(?:: |：).{0,200}?(?:[!?！？我你]|\b(?:I|[Mm][ey]|[Yy]our?|[Yy]o)\b)"
-)
 
 
 def tells_of_change(text: str) -> bool:
@@ -56,16 +51,3 @@ def denies(text: str) -> bool:
 
 def opens_with_pronoun(text: str) -> bool:
     return bool(_PRONOUN.match(text))
-
-
-def is_chat(text: str) -> bool:
-    """A turn of a transcript; or a speaker's name, then something personal."""
-    return bool(_CHAT.match(text))
-
-
-def has_speaker(text: str) -> bool:
-    return bool(_SPEAKER.match(text))
-
-
-def without_speaker(text: str) -> str:
-    return _SPEAKER.sub("", text)

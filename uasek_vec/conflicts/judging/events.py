@@ -18,6 +18,7 @@ from uasek_vec.conflicts.judging.subjects import (
     sharing_words,
 )
 from uasek_vec.records import UNSPACED, Memory
+from uasek_vec.text import speech
 from uasek_vec.text.language import STOP_WORDS
 
 _LEAST_SHARED = 2
@@ -48,13 +49,13 @@ def both_happened(one: Memory, other: Memory) -> bool:
     if not (may_be_event(one) and may_be_event(other)):
         return False
     # What looks like a speaker may be a label, as in "Bug: …" and "Fixed: …".
-    is_talk = cues.is_chat(one.content) or cues.is_chat(other.content)
+    is_talk = speech.is_chat(one.content) or speech.is_chat(other.content)
     return is_talk or (_is_bare_event(one) and _is_bare_event(other))
 
 
 def _is_said(memory: Memory) -> bool:
-    has_speaker = memory.store == "episodic" and cues.has_speaker(memory.content)
-    return has_speaker or cues.is_chat(memory.content)
+    has_speaker = memory.store == "episodic" and speech.has_speaker(memory.content)
+    return has_speaker or speech.is_chat(memory.content)
 
 
 def _is_bare_event(memory: Memory) -> bool:
@@ -93,7 +94,7 @@ def _glance(text: str) -> _Glance | None:
     """None for a text that is too long, or has no spaces to split it by."""
     if len(text) > _LONGEST_GLANCE or (not text.isascii() and _UNSPACED.search(text)):
         return None
-    sentences = _STATEMENT.findall(cues.without_speaker(text).lower())
+    sentences = _STATEMENT.findall(speech.without_speaker(text).lower())
     statements = [
         frozenset(_WORD.findall(sentence)) - _STOP_WORDS
         for sentence in sentences

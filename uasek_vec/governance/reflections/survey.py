@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uasek_vec import times
 from uasek_vec.conflicts.findings import known
 from uasek_vec.engine.call import Call
 from uasek_vec.governance.reflections.entries import Entry, Quote, theme_heading
@@ -53,7 +54,7 @@ class Survey(NamedTuple):
         for place, pair in enumerate(self.duplicates):
             yield place + 1, Entry(section="duplicates", quotes=list(map(_quote, pair.memories)))
         for place, memory in enumerate(self.fading):
-            note = f"last used {memory.last_accessed_at.date()}"
+            note = f"last used {times.day_of(memory.last_accessed_at)}"
             yield place + 1, Entry(section="fading", quotes=[_quote(memory)], note=note)
         for place, memory in enumerate(self.others):
             yield place + 2, Entry(section="others", quotes=[_quote(memory)])

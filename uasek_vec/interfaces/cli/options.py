@@ -37,6 +37,11 @@ class Filters(NamedTuple):
     include_archived: Annotated[bool, Option("--include-archived", help="Archived ones too.")] = (
         False
     )
+    source: Annotated[str | None, Option(help="Only those from this source.")] = None
+    file: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Only those that name this file or folder, or came from it."),
+    ] = None
 
 
 GROUPS = (Fields, Filters)

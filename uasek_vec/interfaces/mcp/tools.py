@@ -149,6 +149,8 @@ TOOLS = {
             "tag": "Only memories with all these tags",
             "since": "YYYY-MM-DD",
             "until": "YYYY-MM-DD",
+            "source": "",
+            "file": "Only memories about this file or folder",
         },
         read_only=True,
     ),

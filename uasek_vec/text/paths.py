@@ -1,0 +1,36 @@
+"""Whether a text names a file, whichever of the two spells more of its path."""
+
+import re
+
+_NAME_CHARACTER = re.compile(r"[\w.-]", re.ASCII)
+
+
+def segments(path: str) -> list[str]:
+    return [each for each in re.split(r"[/\\]", path.strip()) if each.strip(".")]
+
+
+def names_file(text: str, path: str) -> bool:
+    """Or, if `path` is a folder, anything in it. `path` is its segments, joined by slashes."""
+    *folders, name = path.split("/")
+    if name not in text:
+        return False
+    text, is_ordinary_word = text.replace("\\", "/"), name.isalpha() and name.islower()
+    for found in re.finditer(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)(/?)", text, re.ASCII):
+        before = text[max(found.start() - len(path) - 2, 0) : found.start()]
+        is_path = not is_ordinary_word or found[1] or before.endswith("/")
+        if is_path and _ends_in(before, folders):
+            return True
+    return False
+
+
+def _ends_in(text: str, folders: list[str]) -> bool:
+    """As far as both go."""
+    for folder in reversed(folders):
+        if not text.endswith("/") or text.endswith(("./", " /")):
+            return True
+        if not text.endswith(f"{folder}/"):
+            return False
+        text = text.removesuffix(f"{folder}/")
+        if _NAME_CHARACTER.match(text[-1:]):
+            return False
+    return True
