@@ -76,6 +76,13 @@ def split_tags(value: Any) -> Any:
     return list(unique.values())
 
 
+def join_situations(value: Any) -> Any:
+    """Agents and files often give several as a list."""
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        value = "; ".join(value)
+    return value.strip() if isinstance(value, str) else value
+
+
 def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -97,6 +104,7 @@ Statement = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.REASON_CHARACTERS),
 ]
+When = Annotated[str, Field(max_length=limits.WHEN_CHARACTERS), BeforeValidator(join_situations)]
 Limit = Annotated[int, Field(ge=1, le=limits.SEARCH_HITS)]
 Offset = Annotated[int, Field(ge=0, lt=2**53)]
 Tags = Annotated[list[Label], Field(max_length=limits.TAGS), BeforeValidator(split_tags)]
@@ -130,6 +138,8 @@ class Memory(BaseModel):
     archived_at: Instant | None = None
     archive_reason: Reason | None = None
     replaced_by: Label | None = None
+    when: Annotated[When | None, AfterValidator(lambda text: text or None)] = None
+    """The situations in which it matters, parted by semicolons."""
 
     @property
     def is_active(self) -> bool:
@@ -150,6 +160,7 @@ class Labels(TypedDict, total=False):
     store: StoreName | None
     source: str | None
     importance: Importance | None
+    when: When | None
 
 
 def fields_holding(*kinds: type) -> list[str]:

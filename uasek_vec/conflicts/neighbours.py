@@ -16,7 +16,7 @@ from uasek_vec.conflicts.judging.weighing import LEAST_SIMILARITY, Nearness
 from uasek_vec.inference.runtime import Embedder
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage.catalog import Allowed, Catalog
-from uasek_vec.storage.filters import ACTIVE, JUDGED
+from uasek_vec.storage.filters import ACTIVE, JUDGED, OF_CONTENT
 from uasek_vec.storage.nearest import Finder
 from uasek_vec.storage.passages import Ids
 from uasek_vec.text.keywords import passage_terms
@@ -57,7 +57,7 @@ class Neighbourhood:
         catalog, own = self._catalog, self._passages_of([memory])
         if not len(own):
             return []
-        mask = catalog.allowed((ACTIVE, JUDGED)).mask.copy()
+        mask = catalog.allowed((ACTIVE, JUDGED, OF_CONTENT)).mask.copy()
         start = 0 if stored == "later" else own[0]
         mask[start : None if stored == "earlier" else own[-1] + 1] = False
         own, found = own[: self._most_passages], {memory.content: None}

@@ -14,7 +14,7 @@ from uasek_vec.search.marks import passage_marks
 from uasek_vec.storage.meta import FINGERPRINT, PURGED
 from uasek_vec.storage.passages import Passage, pack_vector
 from uasek_vec.text.keywords import passage_terms
-from uasek_vec.text.passages import passage_spans, passage_text
+from uasek_vec.text.passages import NO_SPAN, Span, passage_spans, passage_text, situations
 
 _BATCH_MEMORIES = 512
 _BATCH_CHARACTERS = 1_000_000
@@ -127,7 +127,13 @@ def unarchive(call: Call, memory_id: str) -> Memory:
 
 def _source(memory: Memory) -> bytes:
     """A digest of all that its passages are made from."""
-    labels = [memory.title, memory.tags, memory.store, str(times.day_of(memory.created_at))]
+    labels = [
+        memory.title,
+        memory.tags,
+        memory.store,
+        memory.when,
+        str(times.day_of(memory.created_at)),
+    ]
     return content_hash(json.dumps(labels) + memory.content)
 
 
@@ -152,10 +158,9 @@ def _passages(
     drafts: list[list[Passage]] = []
     for memory in memories:
         drafts.append([])
-        for span in pacing.giving_way(passage_spans(memory.content)):
-            text = passage_text(memory.title, memory.content, span)
+        for span, text in _texts(memory):
             terms = passage_terms(text if drafts[-1] else " ".join([text, *memory.tags]))
-            indexed = " ".join([*terms, *passage_marks(memory, text)])
+            indexed = " ".join([*terms, *(passage_marks(memory, text) if span != NO_SPAN else ())])
             digest = content_hash(text)
             if digest not in vectors:
                 unembedded[digest] = text
@@ -163,3 +168,10 @@ def _passages(
     fresh = embedder.embed_passages(list(unembedded.values()))
     vectors.update(zip(unembedded, map(pack_vector, fresh), strict=True))
     return [[each._replace(vector=vectors[each.digest]) for each in draft] for draft in drafts]
+
+
+def _texts(memory: Memory) -> Iterator[tuple[Span, str]]:
+    for span in pacing.giving_way(passage_spans(memory.content)):
+        yield span, passage_text(memory.title, memory.content, span)
+    for situation in situations(memory.when):
+        yield NO_SPAN, situation

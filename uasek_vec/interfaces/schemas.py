@@ -10,9 +10,10 @@ from uasek_vec.files import write_text
 from uasek_vec.interfaces.client import OPERATIONS_FILE
 from uasek_vec.interfaces.mcp.tools import TOOLS
 from uasek_vec.progress import OnProgress
+from uasek_vec.project.additions import Addition
 from uasek_vec.project.checkpoints import Checkpoint
 from uasek_vec.project.documents import formatted, schema_file
-from uasek_vec.project.exchange import MemoriesEntry, ProjectContextFile
+from uasek_vec.project.exchange import AdditionsEntry, MemoriesEntry, ProjectContextFile
 from uasek_vec.project.lineage import SharedMemory
 from uasek_vec.project.providers import ProviderContracts
 from uasek_vec.project.state import ProjectState
@@ -23,6 +24,8 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _MODELS: list[type[BaseModel]] = [
     ProjectContextFile,
     MemoriesEntry,
+    AdditionsEntry,
+    Addition,
     SharedMemory,
     Memory,
     ProjectState,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from uasek_vec import times
+from uasek_vec import limits, times
 from uasek_vec.conflicts import backlog
 from uasek_vec.conflicts.findings import declare_conflict
 from uasek_vec.engine.call import Call, our_errors
@@ -27,6 +27,7 @@ from uasek_vec.records import (
 )
 from uasek_vec.results import SaveResult
 from uasek_vec.storage.snapshot import EPISODE_GAP_SECONDS
+from uasek_vec.text.passages import situations
 from uasek_vec.text.redaction import looks_secret
 
 
@@ -154,7 +155,7 @@ def _advice(memory: Memory) -> list[str]:
         warnings.append("Two tags or more, a domain and an object, make a memory easier to find.")
     if memory.store == "core" and memory.importance < CORE_IMPORTANCE:
         warnings.append(f"A core memory should have an importance of at least {CORE_IMPORTANCE}.")
-    if looks_secret(memory.content) or looks_secret(memory.title):
+    if looks_secret(memory.content) or looks_secret(f"{memory.title}\n{memory.when or ''}"):
         warnings.append("This looks like it holds a secret. `memory purge` erases it for good.")
     return warnings
 
@@ -178,4 +179,8 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         changes["tags"] = [*old.tags, *new.tags]
     if new.store in USERS_OWN_STORES and new.store != old.store:
         changes["store"] = new.store
+    if set(situations(new.when)) - set(situations(old.when)):
+        both = "; ".join(filter(None, [old.when, new.when]))
+        if len(both) <= limits.WHEN_CHARACTERS:
+            changes["when"] = both
     return changes

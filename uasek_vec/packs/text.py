@@ -89,9 +89,7 @@ def in_a_line(content: str, sentence: str) -> str:
 
 def task_entry(task: TaskSummary) -> str:
     stage, action = (_short(text, 2 * _LABEL_TOKENS) for text in (task.stage, task.next))
-    return (
-        f"[{task.task}, {times.day_of(task.updated_at)}] Stage: {stage}\nNext: {action}"
-    )
+    return f"[{task.task}, {times.day_of(task.updated_at)}] Stage: {stage}\nNext: {action}"
 
 
 def _marks(hit: Hit, disputed: bool) -> Iterator[str]:
@@ -112,9 +110,7 @@ def _short(text: str, tokens: int = _LABEL_TOKENS) -> str:
 
 def _label(memory: Memory, *notes: str) -> str:
     origin = _short(memory.source) if memory.kind == "memory" else f"project {memory.kind}"
-    return (
-        f"[{', '.join([memory.id, str(times.day_of(memory.created_at)), origin, *notes])}]"
-    )
+    return f"[{', '.join([memory.id, str(times.day_of(memory.created_at)), origin, *notes])}]"
 
 
 def _framable(entry: str) -> str:

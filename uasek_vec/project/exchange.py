@@ -1,22 +1,26 @@
-"""The UASEK v1 context file, and the companion that holds memories too many for it."""
+"""The UASEK v1 context file, and the companions that hold what is too much for it."""
 
 import hashlib
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.project import documents
+from uasek_vec.project.additions import Addition
 from uasek_vec.project.lineage import SharedMemory
 from uasek_vec.project.state import Closed, State, timestamp
 from uasek_vec.storage.context_file import (
+    ADDITIONS_FILE,
+    ADDITIONS_KIND,
     COMPANION_FILE,
     ENTRY_KIND,
     GIT_CONFLICT,
+    is_additions_entry,
     is_memories_entry,
 )
 from uasek_vec.storage.decisions import Decision
@@ -28,6 +32,7 @@ MOST_BYTES = 2_000_000
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 _Reader = Callable[[Path, int], bytes]
+_Line = TypeVar("_Line", bound=BaseModel)
 
 
 class ProjectContextFile(Closed):
@@ -58,46 +63,52 @@ class MemoriesEntry(Closed):
     decisions: list[Decision] = Field(default=[])
 
 
+class AdditionsEntry(BaseModel):
+    """The entry that carries the memories' later fields, itself or in a companion of its own."""
+
+    kind: Literal["uasek-vec.additions"]
+    memories: list[Addition] = Field(default=[])
+    companion: Companion | None = Field(default=None, exclude_if=lambda named: named is None)
+
+
 class Contents(NamedTuple):
     state: State
     memories: list[SharedMemory]
     decisions: list[Decision]
+    additions: dict[str, Addition]
+    warnings: list[str]
 
 
 class Rendered(NamedTuple):
     text: str
-    companion: str | None
+    companions: dict[Path, str]
     state_sha256: str
 
 
 def render(
-    facts: dict[str, Any], memories: list[SharedMemory], decided: list[Decision]
+    facts: dict[str, Any],
+    memories: list[SharedMemory],
+    decided: list[Decision],
+    additions: list[Addition],
 ) -> Rendered:
-    """The files for a state and memories that are already redacted."""
+    """The files for what is already redacted. The memories move out first, then the additions."""
     entry = MemoriesEntry.model_validate({"kind": ENTRY_KIND, "version": 1, "decisions": decided})
-    lines = "".join(memory.model_dump_json() + "\n" for memory in memories)
-    data = lines.encode()
-    if len(data) <= MOST_BYTES:
-        inline = _rendered(facts, entry.model_copy(update={"memories": memories}))
-        # Leave room for a checkout that adds a CR to each line.
-        if (
-            len(inline.text.encode()) + inline.text.count("\n") + len("\ufeff".encode())
-            < MOST_BYTES
-        ):
+    added = AdditionsEntry.model_validate({"kind": ADDITIONS_KIND, "memories": additions})
+    companions: dict[Path, str] = {}
+    if len((lines := _as_lines(memories)).encode()) <= MOST_BYTES:
+        inline = _rendered(facts, added, entry.model_copy(update={"memories": memories}))
+        if _fits_any_checkout(inline.text):
             return inline
     if memories:
-        sha256 = hashlib.sha256(data).hexdigest()
-        entry.companion = Companion(file=COMPANION_FILE.name, count=len(memories), sha256=sha256)
-    rendered = _rendered(facts, entry)._replace(companion=lines or None)
+        companions[COMPANION_FILE], entry.companion = lines, _companion(COMPANION_FILE, lines)
+    if additions and not _fits_any_checkout(_rendered(facts, added, entry).text):
+        companions[ADDITIONS_FILE] = lines = _as_lines(additions)
+        added.memories, added.companion = [], _companion(ADDITIONS_FILE, lines)
+    rendered = _rendered(facts, added, entry)._replace(companions=companions)
     if len(rendered.text.encode()) > MOST_BYTES:
         raise RefusedError(
             f"Even without its memories the file would be over {MOST_BYTES:,} bytes, the format's "
             "limit. Shorten the history or the audits in state.json."
-        )
-    if len(data) > limits.DOCUMENT_BYTES:
-        raise RefusedError(
-            f"The memories come to over {limits.DOCUMENT_BYTES:,} bytes, the limit of a context "
-            "file's companion. Move them with `memory export`, which has no limit."
         )
     return rendered
 
@@ -116,13 +127,32 @@ def read_sides(path: Path) -> list[Contents]:
     ]
 
 
-def _rendered(facts: dict[str, Any], entry: MemoriesEntry) -> Rendered:
-    if entry.memories or entry.companion:
-        facts = facts | {"audits": [*facts["audits"], entry.model_dump(mode="json")]}
+def _as_lines(items: Sequence[BaseModel]) -> str:
+    return "".join(each.model_dump_json() + "\n" for each in items)
+
+
+def _fits_any_checkout(text: str) -> bool:
+    """Even one that adds a BOM, and a CR to each line."""
+    return len(f"\ufeff{text}".encode()) + text.count("\n") < MOST_BYTES
+
+
+def _companion(file: Path, lines: str) -> Companion:
+    if len(data := lines.encode()) > limits.DOCUMENT_BYTES:
+        raise RefusedError(
+            f"The memories come to over {limits.DOCUMENT_BYTES:,} bytes, the limit of a context "
+            "file's companion. Move them with `memory export`, which has no limit."
+        )
+    sha256 = hashlib.sha256(data).hexdigest()
+    return Companion(file=file.name, count=lines.count("\n"), sha256=sha256)
+
+
+def _rendered(facts: dict[str, Any], *entries: AdditionsEntry | MemoriesEntry) -> Rendered:
+    filled = (each.model_dump(mode="json") for each in entries if each.memories or each.companion)
+    facts = facts | {"audits": [*facts["audits"], *filled]}
     sha256 = documents.digest(facts)
     envelope = {"format": FORMAT, "format_version": FORMAT_VERSION, "exported_at": timestamp()}
     text = documents.formatted(envelope | {"state": facts, "state_sha256": sha256})
-    return Rendered(text, None, sha256)
+    return Rendered(text, {}, sha256)
 
 
 def _read(path: Path, read: _Reader, name: str) -> Contents:
@@ -142,24 +172,47 @@ def _read(path: Path, read: _Reader, name: str) -> Contents:
         )
     places = [index for index, audit in enumerate(file.state.audits) if is_memories_entry(audit)]
     if not places:
-        return Contents(file.state, [], [])
+        return Contents(file.state, [], [], {}, [])
     at = f"$.state.audits[{places[-1]}]"
     if len(places) > 1:
         raise InvalidInputError(f"{name} is not valid at {at}: a duplicate entry of memories.")
+    additions, warnings = _additions(file.state, path.parent, read, name)
     audit = file.state.audits.pop(places[0])
     documents.require_version(audit, "version", name, at)
     entry = documents.checked(MemoriesEntry, audit, name, at)
     memories = entry.memories
     if entry.companion:
-        memories += _companion_memories(path.parent, entry.companion, read)
+        memories += _companion_lines(SharedMemory, path.parent, entry.companion, read)
     if twice := documents.repeated(memory.id for memory in memories):
         raise InvalidInputError(f"{name} is not valid at {at}: duplicate memory id {twice!r}.")
     if other := next((memory for memory in memories if memory.kind != "memory"), None):
         raise InvalidInputError(f"{name} is not valid at {at}: {other.id!r} is not a `memory`.")
-    return Contents(file.state, memories, entry.decisions)
+    return Contents(file.state, memories, entry.decisions, additions, warnings)
 
 
-def _companion_memories(folder: Path, companion: Companion, read: _Reader) -> list[SharedMemory]:
+def _additions(
+    state: State, folder: Path, read: _Reader, name: str
+) -> tuple[dict[str, Addition], list[str]]:
+    found, warnings = list[Addition](), []
+    for index, audit in enumerate(state.audits):
+        if is_additions_entry(audit):
+            entry = documents.checked(AdditionsEntry, audit, name, f"$.state.audits[{index}]")
+            found += entry.memories
+            try:
+                if entry.companion:
+                    found += _companion_lines(Addition, folder, entry.companion, read)
+            except (NotFoundError, InvalidInputError):
+                # The first release may pass the entry on, and knows nothing of its companion.
+                warnings.append(
+                    f"{ADDITIONS_FILE.name} is missing or from another export, so no `when` was "
+                    "imported. Copy it beside the context file, and merge again."
+                )
+    return {each.id: each for each in found}, warnings
+
+
+def _companion_lines(
+    kind: type[_Line], folder: Path, companion: Companion, read: _Reader
+) -> list[_Line]:
     path = documents.inside(folder, companion.file)
     name = f"The companion file {path}"
     try:
@@ -179,7 +232,7 @@ def _companion_memories(folder: Path, companion: Companion, read: _Reader) -> li
         )
     places = (f"{name}, line {number}," for number in range(1, len(lines) + 1))
     return [
-        documents.checked(SharedMemory, documents.parse(line, place), place)
+        documents.checked(kind, documents.parse(line, place), place)
         for line, place in zip(lines, places, strict=True)
     ]
 

@@ -12,6 +12,7 @@ from uasek_vec.errors import InvalidInputError, RefusedError
 from uasek_vec.files import write_text
 from uasek_vec.memories.unmerged import aliases
 from uasek_vec.project import exchange
+from uasek_vec.project.additions import addition_of
 from uasek_vec.project.decisions import note_as_seen, shared_decisions
 from uasek_vec.project.documents import inside
 from uasek_vec.project.handoff import HANDOFF_FILE, handoff_text
@@ -29,6 +30,7 @@ from uasek_vec.project.state import (
 )
 from uasek_vec.records import Label
 from uasek_vec.storage.context_file import (
+    ADDITIONS_FILE,
     COMPANION_FILE,
     CONTEXT_FILE,
     is_memories_entry,
@@ -99,16 +101,17 @@ def _publish(
         _refuse_to_overwrite(call, root / COMPANION_FILE, local)
         decisions = shared_decisions(call, local)
         sides = ([memory.id for memory in each.memories] for each in known(call).conflicts)
+        earlier = {each: call.memories.versions(each) for each in call.memories.edited_ids()}
         conflicts = [ids for ids in sides if local.keys() >= set(ids)]
     facts, in_state = redact_json(state.facts())
     shared = {memory.id: redacted(memory) for memory in local.values()}
     memories = [memory for memory, _ in shared.values()]
-    rendered = exchange.render(facts, memories, decisions)
+    additions = (addition_of(each, earlier.get(id, [])) for id, (each, _) in shared.items())
+    rendered = exchange.render(facts, memories, decisions, list(filter(None, additions)))
     pairs = [[shared[memory_id][0] for memory_id in pair] for pair in conflicts]
 
-    # The companion is first, so that a context file never names one that was not written.
-    texts = {COMPANION_FILE: rendered.companion} if rendered.companion else {}
-    texts[CONTEXT_FILE] = rendered.text
+    # Companions are first, so that a context file never names one that was not written.
+    texts = rendered.companions | {CONTEXT_FILE: rendered.text}
     texts[HANDOFF_FILE] = handoff_text(State.model_validate(facts), memories, pairs)
     instructions = adapter_file(state.provider.name) if adapter else None
     if instructions:
@@ -117,8 +120,8 @@ def _publish(
     if not dry_run:
         for path, text in files.items():
             write_text(path, text)
-        if not rendered.companion:
-            (root / COMPANION_FILE).unlink(missing_ok=True)
+        for unused in {COMPANION_FILE, ADDITIONS_FILE} - texts.keys():
+            (root / unused).unlink(missing_ok=True)
         note_as_seen(call, decisions)
 
     def written(name: Path | None) -> str | None:
@@ -135,7 +138,8 @@ def _publish(
         provider=state.provider,
         redactions=in_state + sum(count for _, count in shared.values()),
         redacted_memories=[memory.id for memory, count in shared.values() if count],
-        warnings=_left_behind(state, {memory.id for memory in memories}),
+        warnings=_left_behind(state, {memory.id for memory in memories})
+        + [f"Copy {ADDITIONS_FILE} with it: it has each `when`."] * (ADDITIONS_FILE in texts),
     )
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from uasek_vec import limits, times
 from uasek_vec.engine.call import Call
@@ -23,7 +24,7 @@ from uasek_vec.text.redaction import redact, unredact
 # Marks are compared between versions of this package, so a new label would change them all.
 LABELS = ("title", "tags", "store", "source", "importance")
 
-_TEXTS = ("content", "title", "tags", "source", "archive_reason")
+_TEXTS = ("content", "title", "tags", "source", "archive_reason", "when")
 _MARKED = {"content", *LABELS, *ARCHIVE}
 
 
@@ -41,6 +42,8 @@ class SharedMemory(Memory):
         default=[], exclude_if=lambda marks: not marks
     )
     split: Split | None = Field(default=None, exclude_if=lambda split: split is None)
+    when: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    """It travels apart: see `additions`."""
 
     def but(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
@@ -134,5 +137,6 @@ def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:
         "source": safe(memory.source, limits.LABEL_CHARACTERS),
         "archive_reason": reason and safe(reason, limits.REASON_CHARACTERS),
         "replaced_by": memory.replaced_by and public_id(memory.replaced_by),
+        "when": memory.when and safe(memory.when, limits.WHEN_CHARACTERS),
     }
     return fields, count + (alias != memory.id)

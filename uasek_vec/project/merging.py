@@ -87,7 +87,7 @@ def _join(older: SharedMemory, newer: SharedMemory, base: Memory | None) -> Merg
     """Each part comes from the side that changed it; if both did, from the newer."""
     fields: dict[str, Any] = {}
     contested = False
-    for part in [("content",), *((name,) for name in LABELS), ARCHIVE]:
+    for part in [("content",), *((name,) for name in (*LABELS, "when")), ARCHIVE]:
         old, new, was = (
             [getattr(each, name, None) for name in part] for each in (older, newer, base)
         )
@@ -101,6 +101,8 @@ def _join(older: SharedMemory, newer: SharedMemory, base: Memory | None) -> Merg
             fields["tags"] = split_tags(tags)[: limits.TAGS]
         elif part == ("title",) and newer.title == derive_title(newer.content):
             fields["title"] = older.title
+        elif part == ("when",) and not base and newer.when is None:
+            fields["when"] = older.when
         elif part == ARCHIVE and not (older.is_active or newer.is_active):
             fields |= {name: a or b for name, a, b in zip(part, old, new, strict=True)}
         else:

@@ -11,6 +11,7 @@ from uasek_vec.errors import RefusedError
 from uasek_vec.memories.unmerged import aliases
 from uasek_vec.progress import OnProgress
 from uasek_vec.project import lineage
+from uasek_vec.project.additions import Addition, completed, with_news
 from uasek_vec.project.decisions import receive_decisions
 from uasek_vec.project.exchange import Contents
 from uasek_vec.project.lineage import SharedMemory, mark
@@ -29,12 +30,13 @@ class Plan:
         self._purged: set[str] = set()
         with call.db.read():
             self._local = lineage.local_memories(call)
+            self._edited = call.memories.edited_ids()
             self._before = {} if replacing else self._local
             self._after = dict(self._before)
             real_ids = aliases(call)
             for side in sides:
                 for memory in side.memories:
-                    self._take(lineage.with_ids(memory, real_ids))
+                    self._take(lineage.with_ids(memory, real_ids), side.additions.get(memory.id))
         self._touched = [m for m in self._after.values() if m != self._before.get(m.id)]
         self.added = [memory for memory in self._touched if memory.id not in self._before]
         self.updated = [memory for memory in self._touched if self._is_edited(memory)]
@@ -56,7 +58,8 @@ class Plan:
             "history` has the other": [*self._overruled],
             "These were purged here, and were left out": sorted(self._purged),
         }
-        return [f"{case}: {', '.join(ids[:20])}." for case, ids in cases.items() if ids]
+        own = [f"{case}: {', '.join(ids[:20])}." for case, ids in cases.items() if ids]
+        return [*own, *(warning for side in self._sides for warning in side.warnings)]
 
     def prepare(self, progress: OnProgress) -> None:
         """The slow work, before the write."""
@@ -77,8 +80,12 @@ class Plan:
         call.jobs.add_for(call.memories.seq_of(each.id) for each in [*self.added, *self.updated])
         self._write_the_rest()
 
-    def _take(self, incoming: SharedMemory) -> None:
+    def _take(self, incoming: SharedMemory, addition: Addition | None) -> None:
         call, memory_id = self._call, incoming.id
+        current = self._after.get(memory_id) or self._local.get(memory_id)
+        versions = call.memories.versions(memory_id) if memory_id in self._edited else []
+        history = [*versions, *filter(None, [current])]
+        incoming = completed(incoming, addition, history)
         if was_purged(call, incoming):
             self._purged.add(memory_id)
         elif (local := self._after.get(memory_id)) is None:
@@ -87,8 +94,9 @@ class Plan:
             self._add(incoming)
         elif incoming != local:
             stored = self._before.get(memory_id, local)
-            merged = merge(local, incoming, [*call.memories.versions(memory_id), stored])
-            self._after[memory_id] = merged.memory
+            merged = merge(local, incoming, [*versions, stored])
+            incoming = lineage.unredacted(incoming, local)
+            self._after[memory_id] = with_news(merged.memory, incoming, history)
             if merged.rival and merged.rival.id not in self._after:
                 self._add(merged.rival)
             if merged.overruled:
@@ -102,7 +110,7 @@ class Plan:
 
     def _is_edited(self, memory: SharedMemory) -> bool:
         before = self._before.get(memory.id)
-        return before is not None and mark(before) != mark(memory)
+        return before is not None and (mark(before), before.when) != (mark(memory), memory.when)
 
     def _has_changed(self, memory: SharedMemory) -> bool:
         before, now = self._before.get(memory.id), self._call.memories.get(memory.id)

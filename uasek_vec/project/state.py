@@ -13,7 +13,7 @@ from uasek_vec.config import STATE_FILE
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import RefusedError
 from uasek_vec.project import documents
-from uasek_vec.storage.context_file import is_memories_entry
+from uasek_vec.storage.context_file import is_additions_entry, is_memories_entry
 
 TaskStatus = Literal["todo", "in_progress", "blocked", "done"]
 
@@ -91,7 +91,7 @@ class State(Closed):
 
     def facts(self) -> dict[str, Any]:
         """As JSON, without the provider, and without memories that UASEK kept in `audits`."""
-        audits = [entry for entry in self.audits if not is_memories_entry(entry)]
+        audits = [x for x in self.audits if not (is_memories_entry(x) or is_additions_entry(x))]
         return self.model_dump(exclude={"provider"}) | {"audits": audits}
 
     def record(self, event: str) -> None:

@@ -32,7 +32,7 @@ def texts_in_context(ids: Ids, catalog: Catalog) -> list[str]:
     rows = catalog.rows[wanted][["memory", "start", "stop"]].tolist()
     texts = catalog.tables.memories.texts([seq for seq, _, _ in rows])
     text_of = {
-        passage: passage_text(*texts[seq], (start, stop))
+        passage: passage_text(*texts[seq][:2], (start, stop)) if stop else texts[seq][2] or ""
         for passage, (seq, start, stop) in zip(wanted.tolist(), rows, strict=True)
     }
     return [

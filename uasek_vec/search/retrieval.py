@@ -76,7 +76,8 @@ class Retriever:
                 relevance=relevance[at],
                 decay=decay[at],
                 weak=bool(weak[at]),
-                passage=memory.content[rows["start"][at] : rows["stop"][at]],
+                passage=memory.content[rows["start"][at] : rows["stop"][at]]
+                or first_passage(memory.content),
                 factors=ranking.explain(evidence, at, relevance[at], memory, decay[at])
                 if explain
                 else None,

@@ -16,12 +16,18 @@ from uasek_vec.errors import InvalidInputError
 
 CONTEXT_FILE = STATE_FILE.with_name("PROJECT_CONTEXT.json")
 COMPANION_FILE = STATE_FILE.with_name("PROJECT_MEMORIES.jsonl")
+ADDITIONS_FILE = STATE_FILE.with_name("PROJECT_ADDITIONS.jsonl")
 ENTRY_KIND = "uasek-vec.memories"
+ADDITIONS_KIND = "uasek-vec.additions"
 GIT_CONFLICT = re.compile(r"^<{7}", re.MULTILINE)
 
 
 def is_memories_entry(audit: Any) -> bool:
     return isinstance(audit, dict) and audit.get("kind") == ENTRY_KIND
+
+
+def is_additions_entry(audit: Any) -> bool:
+    return isinstance(audit, dict) and audit.get("kind") == ADDITIONS_KIND
 
 
 def versions_on_file(path: Path) -> set[tuple[str, str]]:

@@ -67,6 +67,8 @@ ARCHIVED = Condition("active", "=", False)
 FINDABLE = Condition("findable", "=", True)
 """Active, or replaced: a query that matches it then finds what replaced it."""
 NO_PROJECT_ITEMS = Condition("kind", "=", "memory")
+OF_CONTENT = Condition("stop", ">=", 1)
+"""For the catalog alone: leaves out the passages of a memory's `when`."""
 JUDGED = Condition("judged", "=", True)
 """Memories and the project's decisions."""
 

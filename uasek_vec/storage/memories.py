@@ -58,9 +58,9 @@ class MemoryTable(Table):
         sql = f"SELECT seq, {_COLUMNS} FROM memories WHERE seq {AMONG}"
         return {row[0]: _from_row(row[1:]) for row in self._db.execute(sql, [json.dumps(seqs)])}
 
-    def texts(self, seqs: Sequence[int]) -> dict[int, tuple[str, str]]:
-        """The title and the content of each, by row number."""
-        sql = f"SELECT seq, title, content FROM memories WHERE seq {AMONG}"
+    def texts(self, seqs: Sequence[int]) -> dict[int, tuple[str, str, str | None]]:
+        """The title, the content and the `when` of each, by row number."""
+        sql = f'SELECT seq, title, content, "when" FROM memories WHERE seq {AMONG}'
         return {row[0]: row[1:] for row in self._db.execute(sql, [json.dumps(seqs)])}
 
     def seq_of(self, memory_id: str) -> int:

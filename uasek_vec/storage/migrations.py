@@ -100,6 +100,7 @@ _FIRST = (
 )
 
 _SECOND = (
+    'ALTER TABLE memories ADD COLUMN "when" TEXT',
     "ALTER TABLE verdicts ADD COLUMN judge TEXT NOT NULL DEFAULT ''",
     "INSERT INTO meta SELECT 'judge', '' FROM verdicts LIMIT 1",
     """CREATE TABLE origins (

@@ -68,8 +68,9 @@ class PassageTable(Table):
         return found
 
     def ids_of(self, memory_ids: Sequence[str]) -> Ids:
+        """Of their content, and not of their `when`."""
         sql = f"""SELECT passages.id FROM passages JOIN memories ON seq = memory
-                  WHERE memories.id {AMONG} ORDER BY passages.id"""
+                  WHERE memories.id {AMONG} AND stop ORDER BY passages.id"""
         return np.array(self._db.column(sql, [json.dumps(memory_ids)]), np.int64)
 
     def ids_with_hash(self, content_hashes: Sequence[bytes]) -> list[int]:

@@ -47,7 +47,8 @@ _ROW = np.dtype(
 _SELECT = f"""
     SELECT store, source, kind, passages.id, seq, start, stop, term_count,
            {", ".join(DERIVED.values())},
-           iif(store = 'episodic' AND start = 0, is_chat(substr(content, 1, {CHAT_CHARACTERS})), 0),
+           iif(store = 'episodic' AND start = 0 AND stop,
+               is_chat(substr(content, 1, {CHAT_CHARACTERS})), 0),
            created_at, updated_at, last_accessed_at, access_count, importance
     FROM passages JOIN memories ON seq = passages.memory"""
 # Use aside, a change to a row outdates what was derived from the rows.

@@ -8,10 +8,14 @@ from uasek_vec.text.glossary import glossed
 
 Span = tuple[int, int]
 
+NO_SPAN = (0, 0)
+"""That of a passage made from a memory's `when`, which is no part of its content."""
+
 # In UTF-8 bytes, which makes a Chinese character weigh about what it says.
 PASSAGE_BYTES = 320
 _FRAGMENT_BYTES = 32  # Shorter than this, a heading or a sentence joins the next.
 _LONGEST_TITLE = 120
+_MOST_SITUATIONS = 12
 
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z])[.!?]["'”’)\]]{0,3}\s(?![a-z])|[。！？；][”’）」]{0,3}|\n"""
@@ -62,6 +66,12 @@ def passage_text(title: str, content: str, span: Span) -> str:
     if span[0] or content.startswith(title) or title == derive_title(content):
         return glossed(text)
     return glossed(f"{title[:_LONGEST_TITLE]}\n{text}")
+
+
+def situations(when: str | None) -> list[str]:
+    """Each gets a passage of its own, so that a task need only be like one of them."""
+    parts = dict.fromkeys(map(str.strip, re.split("[;；\n]", when or "")))
+    return [glossed(part) for part in parts if part][:_MOST_SITUATIONS]
 
 
 def _cut(text: str, start: int, stop: int) -> int:

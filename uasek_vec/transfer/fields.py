@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
 
+from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.records import Instant, Memory
+from uasek_vec.records import Instant, Memory, join_situations
 from uasek_vec.transfer.dates import Dates
 
 _INSTANTS = (datetime, Instant | None)
@@ -27,6 +28,7 @@ _OTHER_NAMES = {
     "updated_at": "updated modified lastmodified actualizado 更新时间",
 }
 _NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "\\n"}
+_NUMERIC_DATE = re.compile(r"\d+[/.:年月-]\d[\d\s/.:+TZ年月日-]*")
 _REMARK = re.compile(r"\([^()]*\)$")
 
 
@@ -105,6 +107,13 @@ def tidy(record: Located, dates: Dates) -> None:
         record["importance"] = _fraction(record["importance"])
     if isinstance(record.get("access_count"), str):
         record["access_count"] = re.sub(r"[,.'\s](?=\d{3}\b)|[,.]0+$", "", record["access_count"])
+
+
+def is_situation(value: object) -> bool:
+    """Other people's files have a `when` too, with a date or a rule in it."""
+    text = join_situations(value)
+    is_text = isinstance(text, str) and len(text) <= limits.WHEN_CHARACTERS
+    return is_text and text.lower() not in _NOTHING and not _NUMERIC_DATE.fullmatch(text)
 
 
 def _fraction(written: str) -> float | str:

@@ -20,7 +20,7 @@ from uasek_vec.storage.origins import Sighting
 from uasek_vec.store import MemoryStore
 from uasek_vec.transfer import syncing
 from uasek_vec.transfer.dates import DateOrder, Dates
-from uasek_vec.transfer.fields import TIMES, Names, tidy
+from uasek_vec.transfer.fields import TIMES, Names, is_situation, tidy
 from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
 from uasek_vec.transfer.source import (
@@ -156,6 +156,8 @@ def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> I
     dates = Dates(order, every_date)
     for record in READERS[format](reading):
         tidy(record, dates)
+        if "when" in record and not is_situation(record["when"]) and record.pop("when"):
+            reading.report.ignore(["when"])
         yield record
     reading.report.found(format)
     if not source.chosen_encoding and not source.encoding.startswith("utf"):

@@ -86,7 +86,7 @@ def _shared_fields(reading: Reading, fields: dict[str, Any]) -> dict[str, Any]:
     for field, value in given.items():
         # A template has `date: {{date}}`; and one id cannot serve many memories.
         is_time = field in TIMES and isinstance(value, str) and re.match(r"[^{<]*\d", value)
-        if is_time or field in ("title", "tags", "store", "source", "importance"):
+        if is_time or field in ("title", "tags", "store", "source", "importance", "when"):
             shared |= {field: value} if value else {}
         else:
             reading.report.ignore([field])

@@ -100,6 +100,7 @@ def _show_whole(reply: Reply) -> None:
     say(f"{heading(memory)}\n{details(memory)}\n\n{styled(memory['content'])}\n")
     _show_fields(
         {
+            "When": memory["when"],
             "Importance": memory["importance"],
             "Created": local_minute(memory["created_at"]),
             "Updated": local_minute(memory["updated_at"]),
@@ -118,6 +119,8 @@ def _show_history(reply: Reply) -> None:
         label = f"Version {number}{' (current)' if number == len(versions) else ''}"
         say(f"{styled(label, fg='green')}  {local_minute(version['updated_at'])}")
         say(f"{heading(version)}\n{details(version)}, importance {version['importance']}")
+        if version["when"]:
+            say(f"When: {styled(version['when'])}")
         say(f"{styled(version['content'])}\n")
 
 

@@ -25,6 +25,9 @@ class Fields(NamedTuple):
     store: Annotated[str | None, Option(help=f"{_STORES}.")] = None
     source: Annotated[str | None, Option(help="The skill or flow that wrote it.")] = None
     importance: Annotated[float | None, Option(help="From 0 to 1.")] = None
+    when: Annotated[
+        str | None, Option(help="The situations in which it matters, parted by semicolons.")
+    ] = None
 
 
 class Filters(NamedTuple):

@@ -98,7 +98,7 @@ def _shrunk(value: Any, size: _Size) -> Any:
 
 
 def _essentials(memory: Reply, size: _Size) -> Reply:
-    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, *ARCHIVE)}
+    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, "when", *ARCHIVE)}
     if memory["kind"] != "memory":
         kept["kind"] = memory["kind"]
     if len(memory["content"]) > size.characters:

@@ -28,7 +28,7 @@ _INSTRUCTIONS: dict[Role, str] = {
     "main": _FOR_EVERY_AGENT
     + """\
 - Save what a later session will need: preferences, constraints, decisions, fixes, procedures. \
-One fact a memory; no secrets.
+One fact a memory, with `when`; no secrets.
 - When a reply has conflicts, show both memories to the user and ask. Never pick the winner.
 - Replace a memory (memory_save with replaces) only when the user stated the change or it is \
 proven wrong. Forget one only when the user asks. Say what changed.

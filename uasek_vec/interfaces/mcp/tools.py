@@ -124,6 +124,8 @@ TOOLS = {
         {
             "title": "3-8 words",
             "content": "Complete, so that it makes sense on its own",
+            "when": "The tasks or symptoms for which to recall it, as a user would put them, "
+            "parted by semicolons",
             "tags": "At least a domain and an object",
             "store": "core: lasting constraints and preferences; episodic: what happened; "
             "semantic (default): knowledge; procedural: how-tos; vault: what the user said to "

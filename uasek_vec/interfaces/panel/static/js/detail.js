@@ -8,7 +8,7 @@ import { openEditor } from "./editor.js";
 import { byline, capitalised, counted, empty, failure, icon, meter, when } from "./parts.js";
 import { href, memoryHref, route } from "./route.js";
 
-const EDITABLE = ["content", "title", "tags", "store", "source", "importance"];
+const EDITABLE = ["content", "title", "when", "tags", "store", "source", "importance"];
 
 const pane = byId("detail");
 let hits = [];
@@ -40,6 +40,7 @@ const load = coalesced(async () => {
         h("span", {}, counted(memory.access_count, "use")),
         h("code", {}, memory.id)),
       h("div.text", { dir: "auto" }, withPassage(memory.content, hits[rank]?.passage)),
+      memory.when && h("p.muted", { dir: "auto" }, `When: ${memory.when}`),
       h("div.tags", {}, memory.tags.map(tagLink)),
       ranking && section(`Why it ranks #${rank + 1}`, explanation(ranking)),
       section("Decay", decayPlot(memory, decay)),

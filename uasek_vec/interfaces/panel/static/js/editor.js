@@ -19,7 +19,7 @@ const changes = () => Object.entries(values()).filter(([name, value]) => value !
 export function openEditor(memory = null) {
   const { store = "semantic", tag = "" } = route();
   const start = memory ? { ...memory, tags: memory.tags.join(", ") } : { store, tags: tag };
-  for (const name of ["content", "title", "tags", "store", "importance"]) {
+  for (const name of ["content", "title", "when", "tags", "store", "importance"]) {
     fields[name].value = start[name] ?? "";
   }
   [edited, opened] = [memory, values()];
