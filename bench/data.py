@@ -30,12 +30,25 @@ def read(path: Path) -> list[Record]:
 
 
 def locomo() -> list[Corpus]:
-    files = sorted((DATA / "locomo").glob("*.memories.jsonl")) or [DATA / "locomo"]
+    return _corpora("locomo", "LoCoMo")
+
+
+def history() -> list[Corpus]:
+    """Commit messages, with later ones that refer to them as the queries."""
+    return _corpora("history", "History")
+
+
+def months() -> list[Corpus]:
+    return _corpora("months", "Months")
+
+
+def _corpora(folder: str, suite: str) -> list[Corpus]:
+    files = sorted((DATA / folder).glob("*.memories.jsonl")) or [DATA / folder / "*.jsonl"]
     return [
         Corpus(
-            f"locomo-{file.name.split('.')[0]}",
-            read(file),
-            {"LoCoMo": read(file.with_name(file.name.replace("memories", "queries")))},
+            f"{folder}-{file.name.split('.')[0]}",
+            [{name: x[name] for name in x if name not in ("files", "day")} for x in read(file)],
+            {suite: read(file.with_name(file.name.replace("memories", "queries")))},
         )
         for file in files
     ]

@@ -18,14 +18,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from training.projects import projects
 from uasek_vec.conflicts.judging.weighing import Nearness
 from uasek_vec.inference.runtime import Embedder
 from uasek_vec.text.glossary import glossed
 
 DATA = Path(__file__).parent / "data"
-_NOTE = re.compile(r"(\d+) [cspe] (?:([>=])([\d, ]+))?\| (.+)")
+_NOTE = re.compile(r"(\d+) ([cspe]) (?:([>=])([\d, ]+))?\| (.+)", re.DOTALL)
 _MARKS = {">": "conflict", "!": "conflict", "~": "compatible", "=": "duplicate"}
 _HELD_OUT_ONE_IN = 8
+
+
+class Note(NamedTuple):
+    number: str
+    store: str
+    mark: str | None
+    linked: list[str]
+    text: str
 
 
 class Example(NamedTuple):
@@ -43,28 +52,26 @@ class Example(NamedTuple):
 
 def examples(embedder: Embedder) -> list[Example]:
     found = list(statements(embedder))
-    for project, lines in _projects("notes"):
+    for project, lines in projects(DATA.glob("notes/*.txt")):
         found += _of_notes(project, lines, embedder)
-    for project, lines in _projects("instructions"):
+    for project, lines in projects(DATA.glob("instructions/*.txt")):
         found += _of_instructions(project, lines, embedder)
     return found
 
 
-def _projects(folder: str) -> Iterator[tuple[str, list[str]]]:
-    for file in sorted((DATA / folder).glob("*.txt")):
-        for project in re.split(r"(?m)^# project: ", file.read_text("utf-8"))[1:]:
-            name, *lines = filter(str.strip, project.splitlines())
-            yield name, [line.replace("\\n", "\n") for line in lines]
+def read_note(line: str) -> Note:
+    number, store, mark, linked, text = _NOTE.fullmatch(line).groups()
+    return Note(number, store, mark, re.findall(r"\d+", linked or ""), text)
 
 
 def _of_notes(project: str, lines: list[str], embedder: Embedder) -> Iterator[Example]:
-    notes = [re.fullmatch(_NOTE.pattern, line, re.DOTALL).groups() for line in lines]
+    notes = list(map(read_note, lines))
     place = {number: at for at, (number, *_) in enumerate(notes)}
     texts = [text for *_, text in notes]
     outdated: set[int] = set()
     for at, nearest in enumerate(earlier_neighbours(texts, embedder)):
-        _, mark, numbers, newer = notes[at]
-        linked = [place[number] for number in re.findall(r"\d+", numbers or "")]
+        _, _, mark, numbers, newer = notes[at]
+        linked = [place[number] for number in numbers]
         for older, nearness in nearest:
             if older in linked:
                 yield Example(texts[older], newer, _MARKS[mark], "note", project, nearness)

@@ -1,0 +1,1 @@
+"""The ranking, and the gate that says what is worth offering unasked."""
