@@ -24,7 +24,7 @@ from uasek_vec.inference.runtime import Embedder
 
 # What a false alarm costs, where a miss costs 1. Conflicts are commoner among the labelled pairs
 # than in a store; among a month's notes they are as common as they really are.
-FALSE_ALARM_COST = {"note": 0.8, "sibling": 3, "edit": 3, "statement": 1.5}
+FALSE_ALARM_COST = {"note": 0.4, "sibling": 3, "edit": 3, "statement": 1.5}
 
 
 def benchmark_pairs(embedder: Embedder) -> Iterator[Example]:
