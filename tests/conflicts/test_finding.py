@@ -50,9 +50,7 @@ def test_a_terse_update_is_flagged_on_save_and_in_search(store):
         ("客服热线的工作时间到晚上八点。", "客服热线晚上十点才下班。"),
         ("La sala Goya tiene 40 asientos.", "En la sala Goya hay 65 asientos."),
         ("The Vega cluster has 6 nodes.", "El clúster Vega tiene 10 nodos."),
-        pytest.param(
-            "Priya owns the billing module.", "Tomasz is taking over billing.", marks=MISSED
-        ),
+        ("Priya owns the billing module.", "Tomasz is taking over billing."),
         ("compute_vat is in billing/tax.py.", "compute_vat is now in packages/levy/vat.py."),
         pytest.param("Lint: `make check-style`", "Lint: `just lint`", marks=MISSED),
     ],
