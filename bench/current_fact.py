@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
-from bench.data import DATA, Record, print_table, read
+from bench.data import DATA, Record, print_table, read, typed_prompts
 from uasek_vec import MemoryStore, import_path
 from uasek_vec.conflicts.judging import weighing
 from uasek_vec.text.language import language_of
@@ -55,6 +55,8 @@ def months() -> None:
                 texts = (notes[name]["content"] for name in query["relevant"] + query["stale"])
                 for part in (ALL, project, language_among(texts)):
                     tally[part].update(outcome)
+            for prompt in typed_prompts():
+                tally[ALL].update(typed=1, stray=bool(store.recall(prompt).ids))
     figures = {
         "current first": "stale",
         "top hit": "answerable",
@@ -68,16 +70,20 @@ def months() -> None:
     print_table("Months of notes", ["", "precision", "recall", *figures], rows)
     median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
     print(f"\nA save, judge included: median {median * 1000:.0f} ms, p95 {slow * 1000:.0f} ms.")
+    counts = tally[ALL]
+    print(f"Notes in an offer, on average: {counts['notes'] / counts['offers']:.2f}.")
+    print(f"Prompts of other projects that get one: {_share(counts['stray'], counts['typed'])}.")
 
 
 def _ask(store: MemoryStore, query: Record, names: dict[str, str]) -> Counter[str]:
     relevant, stale = set(query["relevant"]), set(query["stale"])
     offered = {names[each] for each in store.recall(query["query"]).ids}
+    size = Counter(offers=bool(offered), notes=len(offered))
     if not relevant:
-        return Counter(unanswerable=1, noise=bool(offered))
+        return size + Counter(unanswerable=1, noise=bool(offered))
     hits = [names[hit.memory.id] for hit in store.search(query["query"], 10, touch=False).hits]
     first = next((name for name in hits if name in relevant | stale), None)
-    return Counter(
+    return size + Counter(
         {
             "answerable": 1,
             "top hit": hits[0] in relevant,
@@ -103,11 +109,20 @@ def updates() -> None:
 
 def instructions() -> None:
     """No two rules of a file conflict, so every conflict is false."""
-    tally = Tally(Counter)
+    tally, offers = Tally(Counter), Counter[str]()
+    prompts = read(DATA / "instructions" / "prompts.jsonl")
     for (project, pieces), file in zip(instruction_pieces(), _instruction_files(), strict=True):
         with fresh_store(project) as store:
             import_path(store, file)
             imported = store.conflicts.scan().conflicts
+            for row in prompts:
+                if row["file"] == file.name:
+                    text, rule = (
+                        " ".join(store.recall(row["prompt"]).text.split()),
+                        row["must_contain"],
+                    )
+                    offers.update(["rule" if rule else "none"])
+                    offers.update(found=bool(rule) and rule in text, noise=bool(text) and not rule)
         with fresh_store(project) as store:
             for piece in pieces:
                 store.save(piece)
@@ -119,6 +134,8 @@ def instructions() -> None:
         ["", "pieces", "imported", "each piece saved by itself"],
         ([part, n["pieces"], n["imported"], n["saved"]] for part, n in _in_order(tally)),
     )
+    shares = _share(offers["found"], offers["rule"]), _share(offers["noise"], offers["none"])
+    print_table("Offers from instruction files", ["rule offered", "noise"], [shares])
 
 
 def language_among(texts: Iterable[str]) -> str:

@@ -42,6 +42,12 @@ def months() -> list[Corpus]:
     return _corpora("months", "Months")
 
 
+def typed_prompts() -> list[str]:
+    """A random sample of what people typed to coding agents, in other projects."""
+    rows = read(DATA / "prompts" / "dev.jsonl")
+    return [row["text"] for row in rows if row["sample"] == "random"]
+
+
 def _corpora(folder: str, suite: str) -> list[Corpus]:
     files = sorted((DATA / folder).glob("*.memories.jsonl")) or [DATA / folder / "*.jsonl"]
     return [

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from bench import data
 from tests.conftest import BIN
 from uasek_vec import MemoryStore
 from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER
@@ -76,10 +77,28 @@ def test_a_prompt_gets_what_is_relevant_without_it_counting_as_use(store):
 
 
 @pytest.mark.parametrize("prompt", ["How do I tune a banjo?", "thanks", "", " \n"])
-def test_a_prompt_gets_nothing_when_every_hit_is_weak(store, prompt):
+def test_a_prompt_gets_nothing_when_it_needs_no_note(store, prompt):
     store.save(PORT)
     store.save("Always answer in British English.", store="core")
     assert store.recall(prompt).text == ""
+
+
+def test_a_task_gets_the_few_notes_that_it_needs_and_small_talk_gets_none(store):
+    store.save_many(data.notes()[0].memories)
+    rule = store.save("Never edit a migration that has been merged: add a new one.").memory
+    offered = store.recall("the users table needs a nickname column, update the migration").ids
+    assert rule.id in offered
+    assert len(offered) <= 3
+    for prompt in ("great, carry on then", "嗯，就这样吧", "perfecto, sigue así"):
+        assert store.recall(prompt).text == ""
+
+
+def test_one_long_table_does_not_fill_an_offer(store):
+    rows = (f"| service-{n} | listens on port {8000 + n} in staging |" for n in range(28))
+    store.save("\n".join(rows))
+    pack = store.recall("Which port does service-7 listen on in staging?")
+    assert "8007" in pack.text
+    assert pack.tokens < 400
 
 
 def test_a_prompt_gets_known_conflicts_but_never_waits_for_the_judge(store):

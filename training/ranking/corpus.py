@@ -16,11 +16,15 @@ from training.projects import projects
 
 DATA = Path(__file__).parent / "data"
 _STORES = {"c": "core", "s": "semantic", "p": "procedural", "e": "episodic"}
-_IDLE_IN_EACH = 4
+_IDLE_IN_EACH = 8
+
+
+def idle() -> list[Record]:
+    prompts = (DATA / "idle.txt").read_text("utf-8").splitlines()
+    return [{"query": each, "relevant": []} for each in prompts]
 
 
 def written() -> Iterator[Corpus]:
-    idle = (DATA / "idle.txt").read_text("utf-8").splitlines()
     for folder, suite, read in (
         ("notes", "Written notes", _of_notes),
         ("instructions", "Written instructions", _of_instructions),
@@ -29,8 +33,7 @@ def written() -> Iterator[Corpus]:
             both = projects([judged.DATA / folder / file.name]), projects([file])
             for (_, lines), (name, prompts) in zip(*both, strict=True):
                 memories, queries = read(lines, prompts)
-                chosen = random.Random(name).sample(idle, _IDLE_IN_EACH)
-                queries += [{"query": each, "relevant": []} for each in chosen]
+                queries += random.Random(name).sample(idle(), _IDLE_IN_EACH)
                 yield Corpus(f"{file.stem}-{name}", memories, {suite: queries})
 
 

@@ -152,7 +152,7 @@ def _search(call: Call) -> str:
     """For the newest memory by its own words; if there is none, in a store made for the trial."""
     if newest := call.memories.latest(where(), 1):
         query = newest[0].content.strip()[:_PROBE_CHARACTERS]
-        hits = find_hits(call, query, _PROBE_HITS, where(), fast=False)
+        hits = find_hits(call, query, _PROBE_HITS, where(), "default")
         if not any(query in hit.memory.content for hit in hits):
             raise StorageError(
                 f"A search for the words of {newest[0].id} did not find it. Run `memory reindex`."

@@ -52,7 +52,7 @@ def restore(call: Call, id: Label) -> SaveResult:
 
 def _meant_by(call: Call, query: str) -> tuple[Memory | None, list[Memory]]:
     """The one memory that `query` clearly means; or None, and those that it might."""
-    found = find_hits(call, query, _CONSIDERED, where(), fast=False)
+    found = find_hits(call, query, _CONSIDERED, where(), "default")
     hits = sorted((h for h in found if h.memory.kind == "memory"), key=lambda h: -h.relevance)
     quoted = [
         hit.memory

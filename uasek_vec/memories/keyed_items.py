@@ -73,7 +73,7 @@ class KeyedItems:
         count, among = page.stop, where(tag=[_tag_of(prefix), _INDEXED_TAG])
         limit = count if wanted is None else 4 * count
         while True:  # The ranking cannot see values, so ask for more until enough of them pass.
-            found = find_hits(self._call, query, limit, among, fast=False)
+            found = find_hits(self._call, query, limit, among, "default")
             hits = [hit for hit in found if wanted is None or wanted(_item_in(hit.memory).value)]
             if len(hits) >= count or len(found) < limit:
                 break

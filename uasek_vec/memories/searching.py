@@ -10,7 +10,7 @@ from uasek_vec.memories.currency import Updates, current_first, mark
 from uasek_vec.memories.unmerged import waiting_notice
 from uasek_vec.records import Limit, Query
 from uasek_vec.results import Hit, SearchResult
-from uasek_vec.search.retrieval import Retriever
+from uasek_vec.search.retrieval import Mode, Retriever
 from uasek_vec.storage.filters import JUDGED_KINDS, Filter, Filters, where
 
 
@@ -31,7 +31,9 @@ def search(
     that, and leaves out the reranker too. With `touch=False` the hits do not count as used.
     """
     wanted = where(**filters)
-    hits = find_hits(call, query, limit, wanted, fast, explain, follow=True)
+    hits = find_hits(
+        call, query, limit, wanted, "fast" if fast else "default", explain, follow=True
+    )
     result = with_what_is_current(call, hits, wanted, limit, judge=judge and not fast)
     result.notices = notices_on(call, result.hits)
     if judge and not fast:
@@ -46,7 +48,7 @@ def find_hits(
     query: str,
     limit: int,
     wanted: Filter,
-    fast: bool,
+    mode: Mode,
     explain: bool = False,
     *,
     follow: bool = False,
@@ -54,7 +56,7 @@ def find_hits(
     follow_project_state(call)
     with call.finding() as finder:
         retriever = Retriever(call.embedder(), call.models, finder)
-        return retriever.hits(query, limit, wanted, fast=fast, explain=explain, follow=follow)
+        return retriever.hits(query, limit, wanted, mode, explain=explain, follow=follow)
 
 
 def with_what_is_current(

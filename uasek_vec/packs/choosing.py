@@ -16,6 +16,7 @@ from uasek_vec.memories.unmerged import waiting_notice
 from uasek_vec.packs.packing import ContextPack, Material, Packer, ids_of
 from uasek_vec.records import Memory, Query
 from uasek_vec.results import Conflict, Hit
+from uasek_vec.search.offering import WORTH_OFFERING
 from uasek_vec.search.retrieval import unranked
 from uasek_vec.storage.filters import where
 from uasek_vec.text.passages import sentence_spans
@@ -28,7 +29,7 @@ _WEAK_HITS_AMONG_FIRST = 5
 
 # At most 4 characters a token, so both are under the 10,000 that Claude Code takes from a hook.
 _SESSION_TOKENS, _PROMPT_TOKENS = 2_200, 1_000
-_PROMPT_HITS = 5
+_PROMPT_HITS, _WITH_THEIR_UPDATES = 3, 5
 _PROMPT_CHARACTERS = 600
 
 
@@ -37,7 +38,7 @@ def context(
 ) -> ContextPack:
     """Text for a prompt, within `tokens`: conflicts that bear on it, core memories, then hits."""
     limit = min(max(tokens // _TOKENS_A_HIT, _FEWEST_HITS), _MOST_HITS)
-    found = find_hits(call, query, limit, where(), fast=False, follow=True)
+    found = find_hits(call, query, limit, where(), "default", follow=True)
     hits = [hit for rank, hit in enumerate(found) if not hit.weak or rank < _WEAK_HITS_AMONG_FIRST]
     reply = with_what_is_current(call, hits, where(), limit, judge=True)
     hits = [hit for hit in reply.hits if not (hit.weak and hit.outdated_by)]
@@ -58,16 +59,18 @@ def _for_prompt(call: Call, prompt: str) -> ContextPack:
     found = (
         hit
         for query in _queries_in(prompt)
-        for hit in find_hits(call, query, _PROMPT_HITS, where(), fast=True, follow=True)
+        for hit in find_hits(call, query, _PROMPT_HITS, where(), "unasked", follow=True)
         if not hit.weak
     )
     best: dict[str, Hit] = {}
     for hit in sorted(found, key=lambda hit: -hit.score):
         best.setdefault(hit.memory.id, hit)
-    if not (hits := list(best.values())[:_PROMPT_HITS]):
+    hits = list(best.values())[:_PROMPT_HITS]
+    if not any(hit.relevance >= WORTH_OFFERING for hit in hits):
         return ContextPack(text="")
-    reply = with_what_is_current(call, hits, where(), _PROMPT_HITS, judge=False)
-    return Packer(_gather(call, [], reply.hits, reply.conflicts), _PROMPT_TOKENS).pack()
+    reply = with_what_is_current(call, hits, where(), _WITH_THEIR_UPDATES, judge=False)
+    material = _gather(call, [], reply.hits, reply.conflicts)
+    return Packer(material, _PROMPT_TOKENS).pack(longest=_PROMPT_TOKENS // 2)
 
 
 def _at_session_start(call: Call) -> ContextPack:

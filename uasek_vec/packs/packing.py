@@ -74,7 +74,8 @@ class Packer:
         totals.update(item.kind for item in self._core + self._hits)
         self._text = PackText(tokens, totals)
 
-    def pack(self) -> ContextPack:
+    def pack(self, longest: int | None = None) -> ContextPack:
+        """A memory of over `longest` tokens stays an excerpt, even if there is room for it."""
         conflicts = _current_first(self._material)
         self._add_conflicts(conflicts[:1], leaving=0)
         self._add_conflicts(conflicts[1:], self._all_but(_FURTHER_CONFLICTS_SHARE))
@@ -85,7 +86,7 @@ class Packer:
             self._add_memory(item)
         for item in self._hits:
             self._add_memory(item)
-        self._complete_excerpts()
+        self._complete_excerpts(longest or self._tokens)
         text = self._text.finish(self._left_out)
         return ContextPack(
             text=text, tokens=estimate_tokens(text), ids=list(self._shown), left_out=+self._left_out
@@ -163,10 +164,10 @@ class Packer:
                 return
         self._left_out[item.kind] += memory.id not in self._shown
 
-    def _complete_excerpts(self) -> None:
+    def _complete_excerpts(self, longest: int) -> None:
         """With the room that is left once everything has had its turn."""
         for (section, memory, _), excerpt in self._excerpts:
-            if fits_in(memory.content, self._tokens):
+            if fits_in(memory.content, longest):
                 entries = (self._entry(memory, text) for text in (excerpt, memory.content))
                 self._text.swap(section, *entries)
 

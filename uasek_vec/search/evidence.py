@@ -28,6 +28,8 @@ class Evidence(NamedTuple):
     passages: Ids
     signs: dict[str, Floats]
     """By name, one number for each passage. A sign that is absent is 0 for all."""
+    vector: Floats | None = None
+    """The query's, unless it asks only about a period."""
 
 
 def gather_evidence(
@@ -65,7 +67,7 @@ def gather_evidence(
         **_context_signs(ids, similarity, catalog),
         **_speaker_and_time_signs(ids, query, timing, catalog),
     }
-    return Evidence(ids, signs)
+    return Evidence(ids, signs, vector)
 
 
 def _of_period(ids: Ids, count: int, catalog: Catalog) -> Evidence:

@@ -1,7 +1,7 @@
 """From a query to ranked memories."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,13 +10,16 @@ from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Embedder, Floats
 from uasek_vec.records import Memory
 from uasek_vec.results import Hit
-from uasek_vec.search import ranking, reranking, weighting
+from uasek_vec.search import offering, ranking, reranking, weighting
 from uasek_vec.search.evidence import IN_THE_PERIOD, Evidence, gather_evidence
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.catalog import Allowed, Catalog
 from uasek_vec.storage.filters import ACTIVE, FINDABLE, Filter
 from uasek_vec.storage.nearest import Finder
 from uasek_vec.text.passages import first_passage
+
+Mode = Literal["default", "fast", "unasked"]
+"""`fast` leaves out the cross-encoder. So does `unasked`, whose relevance is a chance of need."""
 
 _LEAST_CANDIDATES = 32
 
@@ -34,7 +37,7 @@ class Retriever:
         return self.finder.catalog
 
     def hits(
-        self, query: str, limit: int, wanted: Filter, *, fast: bool, explain: bool, follow: bool
+        self, query: str, limit: int, wanted: Filter, mode: Mode, *, explain: bool, follow: bool
     ) -> list[Hit]:
         """The best memories, each with its best passage.
 
@@ -47,14 +50,18 @@ class Retriever:
         if heirs:
             allowed = self.catalog.allowed(tuple(FINDABLE if c == ACTIVE else c for c in wanted))
         evidence = self.evidence(query, limit, allowed, heirs)
-        if not fast and IN_THE_PERIOD not in evidence.signs:
+        if mode == "default" and IN_THE_PERIOD not in evidence.signs:
             evidence.signs.update(self.second_opinion(query, evidence))
 
         rows = self.catalog.rows[evidence.passages]
-        relevance = ranking.relevance(ranking.points(evidence))
+        if mode == "unasked":
+            relevance = offering.chances(evidence, self.embedder, self.catalog)
+            weak = relevance < offering.WORTH_ADDING
+        else:
+            relevance, weak = ranking.relevance(ranking.points(evidence)), ranking.is_weak(evidence)
         decay = weighting.decay_of_rows(rows)
         weight = weighting.weight(rows["store"], rows["importance"], decay)
-        scores, weak = relevance * weight, ranking.is_weak(evidence)
+        scores = relevance * weight
 
         order = np.argsort(-scores, kind="stable")
         seqs = rows["memory"][order].tolist()

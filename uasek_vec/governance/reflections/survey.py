@@ -92,7 +92,7 @@ def survey(call: Call, query: str | None, limit: int, least_decay: float) -> Sur
 
 def _about(call: Call, query: str, limit: int) -> set[str]:
     """The ids of the hits that are not weak; failing those, of the few nearest."""
-    hits = find_hits(call, query, limit, where(), fast=True)
+    hits = find_hits(call, query, limit, where(), "fast")
     good = [hit for hit in hits if not hit.weak] or hits[:_REPRESENTATIVES]
     return {hit.memory.id for hit in good if hit.memory.kind == "memory"}
 
