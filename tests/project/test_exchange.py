@@ -104,7 +104,8 @@ def test_the_file_is_as_uasek_writes_it(origin, receiver):
     assert [*envelope] == ["format", "format_version", "exported_at", "state", "state_sha256"]
     assert envelope["state_sha256"] == digest(envelope["state"])
     assert "provider" not in envelope["state"]
-    assert [*entry(envelope)["memories"][0]] == [*type(origin.store.get("pnpm")).model_fields]
+    fields = [*type(origin.store.get("pnpm")).model_fields]
+    assert [*entry(envelope)["memories"][0]] == [name for name in fields if name != "when"]
     assert receiver.export()["state"]["audits"] == []
 
 
@@ -121,10 +122,10 @@ def test_files_pass_both_ways_with_uasek(shared_data, origin, receiver):
 def test_twenty_thousand_memories_go_to_the_companion(receiver):
     fields = new_memory({"content": "The project uses pnpm."}).__dict__
     memories = [SharedMemory(**fields | {"id": str(number)}) for number in range(20_000)]
-    rendered = exchange.render(receiver.project.show().facts(), memories, [])
+    rendered = exchange.render(receiver.project.show().facts(), memories, [], [])
     assert len(rendered.text) < 2_000
     assert entry(json.loads(rendered.text))["companion"]["count"] == 20_000
-    assert rendered.companion.count("\n") == 20_000
+    assert [text.count("\n") for text in rendered.companions.values()] == [20_000]
 
 
 @pytest.fixture

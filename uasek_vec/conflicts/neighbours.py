@@ -152,7 +152,7 @@ def _may_be_underrated(memory: Memory, neighbour: Neighbour, nearness: Nearness)
     if neighbour.found_by == "rival":
         return is_terse_update(memory.content) or not are_notes(texts)
     if are_notes(texts):
-        return nearness.rank == 0 and any(map(is_terse_update, texts))
+        return nearness.rank == 0 and neighbour.similarity > 0 and any(map(is_terse_update, texts))
     is_likely = nearness.is_among_first or neighbour.found_by != "meaning"
     return is_likely and (neighbour.similarity >= LEAST_SIMILARITY or share_wording(*texts))
 

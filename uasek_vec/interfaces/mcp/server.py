@@ -106,7 +106,7 @@ def _run_tool(
         raise InvalidInputError(f"There is no such tool. The tools are: {', '.join(tools.TOOLS)}.")
     tool = tools.TOOLS[name]
     given = tool.parse(arguments)
-    if caller and "source" in tool.arguments:
+    if caller and "source" in tool.arguments and not tool.read_only:  # There it is a filter.
         given.setdefault("source", caller)
     operation, values = tool.route(given) if tool.route else (tool.operation, given)
     result = client.call(operation, **values)
