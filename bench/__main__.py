@@ -13,7 +13,7 @@ PARTS = {
     "speed": speed.run,
     "load": load.run,
     "scale": scale.run,
-    "million": scale.run_million,
+    "million": lambda scratch: scale.run(scratch, 1_000_000),
 }
 
 if __name__ == "__main__":  # Not in the processes that a part starts.

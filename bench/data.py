@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,6 +12,9 @@ from typing import Any, NamedTuple
 DATA = Path(os.environ.get("UASEK_BENCH_DATA") or Path(__file__).parents[2] / "shared" / "data")
 NOTES = Path(__file__).parent / "notes"
 LANGUAGES = ("en", "es", "zh")
+FOLDS = 5
+LEFT_OUT_FILE = Path(__file__).with_name("left_out.json")
+"""For each fold, the ranking's weights as fitted without it."""
 
 Record = dict[str, Any]
 
@@ -21,6 +25,15 @@ class Corpus(NamedTuple):
     name: str
     memories: list[Record]
     suites: dict[str, list[Record]]
+    fold: int | None = None
+    """Without one, each query is in that of the text that answers it."""
+
+    def fold_of(self, query: Record) -> int:
+        return fold_of("".join(query["relevant"][:1])) if self.fold is None else self.fold
+
+
+def fold_of(text: str) -> int:
+    return zlib.crc32(text.encode()) % FOLDS
 
 
 def read(path: Path) -> list[Record]:
@@ -55,8 +68,9 @@ def _corpora(folder: str, suite: str) -> list[Corpus]:
             f"{folder}-{file.name.split('.')[0]}",
             [{name: x[name] for name in x if name not in ("files", "day")} for x in read(file)],
             {suite: read(file.with_name(file.name.replace("memories", "queries")))},
+            number % FOLDS,
         )
-        for file in files
+        for number, file in enumerate(files)
     ]
 
 

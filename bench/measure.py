@@ -20,6 +20,7 @@ MEMORIES = 10_000
 _WARM_UP, _TIMED = 30, 300
 # XQuAD's other crossings are measured by `bench.quality`, for uasek-vec alone.
 SUITES = (
+    "History",
     "LoCoMo",
     "Notes",
     *(f"XQuAD {each}→{each}" for each in data.LANGUAGES),
@@ -49,14 +50,19 @@ def download_baseline() -> None:
     SentenceTransformer(BASELINE_MODEL, device="cpu")
 
 
-def latencies(search: Callable[[str], object], queries: Sequence[str] = ()) -> list[float]:
-    """p50 and p95 in milliseconds, over queries that are each asked once, after a warm-up."""
-    times = []
-    for query in queries or data.timing_queries(_WARM_UP + _TIMED):
+def latencies(
+    search: Callable[[str], object], queries: Sequence[str] = (), warm: Callable[[], object] = int
+) -> list[float]:
+    """p50 and p95 in milliseconds, of queries that are each asked once. `warm` ends the warm-up."""
+    queries, times = queries or data.timing_queries(_WARM_UP + _TIMED), []
+    for query in queries[:_WARM_UP]:
+        search(query)
+    warm()
+    for query in queries[_WARM_UP:]:
         start = time.perf_counter()
         search(query)
         times.append(1000 * (time.perf_counter() - start))
-    cuts = statistics.quantiles(times[_WARM_UP:], n=20)
+    cuts = statistics.quantiles(times, n=20)
     return [cuts[9], cuts[18]]
 
 
@@ -66,16 +72,24 @@ def peak_megabytes() -> float:
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def peak_megabytes_of(process: int | None) -> object:
+    status = Path(f"/proc/{process}/status")
+    if not status.exists():
+        return "not measured"
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024
+
+
 def recall(system: str, folder: Path) -> dict[str, dict[str, list[float]]]:
     """Mode -> suite -> recall at 1, 5 and 10."""
     found: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
-    for corpus in [*data.locomo(), *data.xquad(), *data.notes()]:
+    for corpus in [*data.history(), *data.locomo(), *data.xquad(), *data.notes()]:
         (folder / corpus.name).mkdir()
         measured = SYSTEMS[system](folder / corpus.name)
         measured.load(corpus.memories)
         for suite, queries in corpus.suites.items():
             for mode in measured.modes if suite in SUITES else ():
                 for query in queries:
+                    measured.leave_out(corpus.fold_of(query))
                     ids = measured.search(query["query"], mode)
                     found[mode][suite].append([data.recall(ids, query, k) for k in (1, 5, 10)])
     return {
@@ -96,11 +110,12 @@ def speed(system: str, folder: Path) -> dict[str, Any]:
     rate = (MEMORIES - 1) / (time.perf_counter() - start)
     # No mode is asked what another has been, so that none gains from a cache.
     queries = data.timing_queries((_WARM_UP + _TIMED) * len(measured.modes))
-    modes = {
-        mode: latencies(partial(measured.search, mode=mode), queries[number :: len(measured.modes)])
-        for number, mode in enumerate(reversed(measured.modes))
-    }
-    return {"import": rate, "modes": modes}
+    modes, paths = {}, {}
+    for number, mode in enumerate(reversed(measured.modes)):
+        search = partial(measured.search, mode=mode)
+        modes[mode] = latencies(search, queries[number :: len(measured.modes)], measured.path_taken)
+        paths[mode] = measured.path_taken()
+    return {"import": rate, "modes": modes, "paths": paths}
 
 
 def one_search(system: str, folder: Path) -> list[str]:

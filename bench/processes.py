@@ -93,7 +93,4 @@ def stop_resident() -> None:
 
 
 def resident_megabytes() -> object:
-    status = Path(f"/proc/{residence.process_id()}/status")
-    if not status.exists():
-        return "not measured"
-    return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024
+    return measure.peak_megabytes_of(residence.process_id())

@@ -1,6 +1,8 @@
 """How much is found, how well off-topic queries are told apart, and what compiling costs."""
 
 import statistics
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from uasek_vec.inference.manifest import manifest
 from uasek_vec.inference.models import Models
 
 _COLUMNS = {
+    "History @5": ("History", 1),
     "LoCoMo @5": ("LoCoMo", 1),
     "LoCoMo @10": ("LoCoMo", 2),
     **{f"{suite} @1": (suite, 0) for suite in measure.SUITES if suite.startswith("XQuAD")},
@@ -28,6 +31,7 @@ def run(scratch: Path) -> None:
     }
     print_recall(recalls)
     _crossings(scratch / "uasek-vec")
+    _sittings(scratch / "uasek-vec")
     _weak_hits(scratch / "uasek-vec")
     _compiled_against_original()
 
@@ -42,19 +46,32 @@ def print_recall(recalls: dict[str, Any]) -> None:
 
 
 def _crossings(stores: Path) -> None:
-    found: dict[str, list[float]] = {}
+    found: dict[tuple[str, str], list[float]] = defaultdict(list)
     for corpus in data.xquad():
         ours = Ours(stores / corpus.name)
-        for suite, queries in corpus.suites.items():
-            if suite not in measure.SUITES:
-                found[suite] = [
-                    statistics.fmean(
-                        data.recall(ours.search(q["query"], mode), q, 1) for q in queries
-                    )
-                    for mode in ours.modes
-                ]
-    rows = [[suite, *recalls] for suite, recalls in found.items()]
+        for suite in corpus.suites.keys() - measure.SUITES:
+            for query, mode in product(corpus.suites[suite], ours.modes):
+                ours.leave_out(corpus.fold_of(query))
+                found[suite, mode].append(data.recall(ours.search(query["query"], mode), query, 1))
+    rows = [
+        [suite, *(statistics.fmean(found[suite, mode]) for mode in Ours.modes)]
+        for suite in sorted({suite for suite, _ in found})
+    ]
     data.print_table("Recall@1 on the other crossings, question→text", ["", *Ours.modes], rows)
+
+
+def _sittings(stores: Path) -> None:
+    """The sittings of a conversation rank as their best turns do, among the first 200 hits."""
+    found = []
+    for corpus in data.locomo():
+        ours = Ours(stores / corpus.name)
+        sitting = {memory["id"]: memory["source"] for memory in corpus.memories}
+        for query in corpus.suites["LoCoMo"]:
+            ours.leave_out(corpus.fold_of(query))
+            ranked = dict.fromkeys(map(sitting.get, ours.search(query["query"], "fast", 200)))
+            needed = {"relevant": {sitting.get(each, each) for each in query["relevant"]}}
+            found.append(data.recall(list(ranked), needed, 10))
+    data.print_table("LoCoMo by sitting", ["recall@10, `--fast`"], [[statistics.fmean(found)]])
 
 
 def _weak_hits(stores: Path) -> None:

@@ -15,21 +15,25 @@ def run(scratch: Path) -> None:
 
 
 def print_speed(speeds: dict[str, Any]) -> None:
-    fast, rate = speeds["uasek-vec"]["modes"]["fast"], speeds["baseline"]["import"]
+    baseline, rate = speeds["baseline"]["modes"]["default"], speeds["baseline"]["import"]
     forward_pass = measure.latencies(
         Models(Settings.from_environment().models).embedder.embed_query
     )
     searches = {
-        data.label(system, mode): times
+        (data.label(system, mode), measured["paths"][mode]): times
         for system, measured in speeds.items()
         for mode, times in measured["modes"].items()
-    } | {"the embedder's forward pass alone": forward_pass}
+    } | {("the embedder's forward pass alone", ""): forward_pass}
     data.print_table(
         f"A warm search at {measure.MEMORIES:,} memories",
-        ["", "p50 ms", "p95 ms", "p50 over `--fast`", "p95 over `--fast`"],
+        ["", "path", "p50 ms", "p95 ms", "p50 over the baseline", "p95 over the baseline"],
         [
-            [name, *times, *(f"{time / ours:.2f}×" for time, ours in zip(times, fast, strict=True))]
-            for name, times in searches.items()
+            [
+                *names,
+                *times,
+                *(f"{one / other:.2f}×" for one, other in zip(times, baseline, strict=True)),
+            ]
+            for names, times in searches.items()
         ],
     )
     data.print_table(

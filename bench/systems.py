@@ -2,11 +2,14 @@
 
 import asyncio
 import itertools
+import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from bench.data import Record
+from bench.data import LEFT_OUT_FILE, Record
 
 BASELINE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -17,7 +20,18 @@ def batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
         yield batch
 
 
-class Ours:
+class System:
+    modes: tuple[str, ...] = ("default",)
+
+    def leave_out(self, fold: int) -> None:
+        """From now on, use nothing that was fitted on this fold."""
+
+    def path_taken(self) -> str:
+        """How the nearest vectors were found, since this was last asked."""
+        return ""
+
+
+class Ours(System):
     """Through the Python API, with importance, decay and conflict checks on."""
 
     modes = ("default", "fast")
@@ -25,20 +39,42 @@ class Ours:
     def __init__(self, folder: Path) -> None:
         from uasek_vec import MemoryStore
 
-        self.store = MemoryStore(folder)
+        self.store, self._searches, self._through_chroma = MemoryStore(folder), 0, set[int]()
+        index = self.store._caller.engine.index
+        nearest = index.nearest
+
+        def counted(*arguments: Any, **options: Any) -> Any:
+            self._through_chroma.add(self._searches)
+            return nearest(*arguments, **options)
+
+        index.nearest = counted
+
+    def leave_out(self, fold: int) -> None:
+        from uasek_vec.search import ranking
+
+        ranking.weights = lambda: _left_out()[fold]
+
+    def path_taken(self) -> str:
+        share = len(self._through_chroma) / self._searches
+        self._searches, self._through_chroma = 0, set()
+        return "Chroma" if share > 0.9 else "direct" if share < 0.1 else f"{share:.0%} Chroma"
 
     def load(self, records: Iterable[Record]) -> None:
         self.store.save_many(records)
 
-    def search(self, query: str, mode: str) -> list[str]:
-        result = self.store.search(query, 10, fast=mode == "fast", touch=False)
+    def search(self, query: str, mode: str, limit: int = 10, **filters: str) -> list[str]:
+        self._searches += 1
+        result = self.store.search(query, limit, fast=mode == "fast", touch=False, **filters)
         return [hit.memory.id for hit in result.hits]
 
 
-class Baseline:
-    """The usual set-up: all-MiniLM-L6-v2 through sentence-transformers, and a Chroma query."""
+@cache
+def _left_out() -> list[dict[str, float]]:
+    return json.loads(LEFT_OUT_FILE.read_bytes())
 
-    modes = ("default",)
+
+class Baseline(System):
+    """The usual set-up: all-MiniLM-L6-v2 through sentence-transformers, and a Chroma query."""
 
     def __init__(self, folder: Path) -> None:
         import chromadb
@@ -60,7 +96,7 @@ class Baseline:
         return self.collection.query(self.model.encode([query]), n_results=10)["ids"][0]
 
 
-class MemPalace:
+class MemPalace(System):
     """`union` adds keyword candidates, and is its best mode that needs no LLM."""
 
     modes = ("vector", "union")
@@ -85,7 +121,7 @@ class MemPalace:
         return [hit["source_path"] for hit in found["results"]]
 
 
-class McpMemoryService:
+class McpMemoryService(System):
     """Its SQLite-vec storage, called directly. A memory's id stands in for its hash."""
 
     modes = ("semantic", "hybrid")

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.data import Corpus, Record
+from bench.data import Corpus, Record, fold_of
 from training.judge import corpus as judged
 from training.projects import projects
 
@@ -34,7 +34,7 @@ def written() -> Iterator[Corpus]:
             for (_, lines), (name, prompts) in zip(*both, strict=True):
                 memories, queries = read(lines, prompts)
                 queries += random.Random(name).sample(idle(), _IDLE_IN_EACH)
-                yield Corpus(f"{file.stem}-{name}", memories, {suite: queries})
+                yield Corpus(f"{file.stem}-{name}", memories, {suite: queries}, fold_of(name))
 
 
 def _of_notes(lines: list[str], prompts: list[str]) -> tuple[list[Record], list[Record]]:

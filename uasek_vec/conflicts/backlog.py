@@ -25,6 +25,8 @@ from uasek_vec.storage.verdicts import Hashes, Verdict
 _STEP_SECONDS = 0.25
 _MOST_IN_A_STEP = 200
 _REST_PER_SECOND_OF_WORK = 20
+_LARGE_BACKLOG = 2_000
+_SEARCHES_IN_A_ROW, _REST_SECONDS = 8, 5
 _NOT_KEPT = "The store is busy or full, so judging will go on later."
 
 
@@ -81,6 +83,21 @@ def take_step(call: Call) -> bool:
     if not call.db.try_write(lambda: call.jobs.advance(job, done)):
         raise BusyError(_NOT_KEPT)
     return True
+
+
+def check_hits(call: Call, asked: Inquiry) -> int:
+    """For a search. Returns how many pairs were left unchecked.
+
+    After a large import nearly every search has pairs to judge, so a long run of them is rationed.
+    """
+    engine, now = call.engine, monotonic()
+    is_rationed = sum(job.last - job.done for job in call.jobs.all()) > _LARGE_BACKLOG
+    if is_rationed and engine.searches_rested_at - now > (_SEARCHES_IN_A_ROW - 1) * _REST_SECONDS:
+        return asked.pursue(inquiry.SEARCH._replace(work=0))
+    unchecked = asked.pursue(inquiry.SEARCH)
+    if is_rationed and asked.has_judged:
+        engine.searches_rested_at = max(engine.searches_rested_at, now) + _REST_SECONDS
+    return unchecked
 
 
 def take_turn(call: Call) -> None:

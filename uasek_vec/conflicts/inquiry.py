@@ -70,14 +70,24 @@ class Inquiry:
         self.is_kept = True
         """False if the store could not take what was found."""
 
+    @property
+    def has_judged(self) -> bool:
+        return self._judge.work > 0
+
     def pursue(self, effort: Effort) -> int:
-        """Judge the likeliest pairs. Returns how many others were left unchecked."""
+        """Judge the likeliest pairs. Returns how many others were left unchecked.
+
+        With no work to spend it looks around nothing, and each memory that is due counts as one.
+        """
         call, surveyed, last_passage = self._call, list[bytes](), 0
         events = [memory for memory in self._memories if may_be_event(memory)]
         for one, other in combinations(events, 2):
             if both_happened(one, other):
                 self._consider_events(one, other)
-        if due := self._due(effort):
+        due = self._due(effort)
+        if not effort.work:
+            return len(self._pairs) + len(due)
+        if due:
             with call.finding(effort.index_from) as finder:
                 if effort.for_hits or effort.just_stated:
                     last_passage = call.passages.last_id()

@@ -33,6 +33,8 @@ class Engine:
         """The handles that have it open."""
         self.next_step_at = 0.0
         """When an ordinary call may next take a step of the background jobs."""
+        self.searches_rested_at = 0.0
+        """When the searches that ran the judge will have been made up for."""
         self._start_afresh()
 
     @contextmanager

@@ -67,7 +67,7 @@ def with_what_is_current(
     judged = [h.memory for h in hits if h.memory.is_active and h.memory.kind in JUDGED_KINDS]
     if judge and judged:
         asked = inquiry.Inquiry(call, judged)
-        result.unchecked_pairs = asked.pursue(inquiry.SEARCH)
+        result.unchecked_pairs = backlog.check_hits(call, asked)
         findings = undecided(call, asked.verdicts)
     updates = Updates(call, [hit.memory for hit in hits], findings)
     result.hits = current_first(call, hits, wanted, updates)[:limit]

@@ -22,6 +22,7 @@ _WITH_NEIGHBOURS = 16
 # A neighbour that is less similar than this says no more for being less similar still.
 _MOST_A_NEIGHBOUR_LAGS = 0.3
 _TYPICAL_BM25 = 10
+_SAMPLE, _TOO_FEW_TO_TELL = 256, 100
 
 
 class Evidence(NamedTuple):
@@ -63,10 +64,13 @@ def gather_evidence(
 
     signs = {
         "meaning": similarity[ids],
+        "opens its memory": (catalog.rows["start"][ids] == 0).astype(np.float32),
         **_keyword_signs(ids, query, keywords, catalog),
         **_context_signs(ids, similarity, catalog),
         **_speaker_and_time_signs(ids, query, timing, catalog),
     }
+    if query.lengthiness:
+        signs["like everything"] = query.lengthiness * _commonness(ids, embedder, catalog)
     return Evidence(ids, signs, vector)
 
 
@@ -117,11 +121,24 @@ def _keyword_signs(
         "words just before": share_with_previous - own_share,
         "words nearby": share_nearby - own_share,
     }
+    if (opening := keywords.rarities * [t in query.opening_terms for t in query.terms]).any():
+        weights = (query.lengthiness * opening / opening.sum()).astype(np.float32)
+        signs["same opening"] = keywords.share(sets[runs.opening[ids]], weights)
     exact = np.array([term.is_identifier for term in query.terms], np.float32)
     if exact.any():
         weights = exact * keywords.rarities / (exact.sum() * rarity(1, catalog.size))
-        signs["identifier"] = keywords.share(own, weights)
+        # In a long text, an identifier is seldom what is being looked up.
+        signs["identifier"] = keywords.share(own, weights) / np.float32(1 + query.lengthiness)
     return signs
+
+
+def _commonness(ids: Ids, embedder: Embedder, catalog: Catalog) -> Floats:
+    """A long query's vector drifts to the middle of the store, and so to what says the least."""
+    everything = catalog.snapshot.ids
+    sample = everything[:: len(everything) // _SAMPLE + 1]
+    (middle,) = catalog.derived("middle", lambda: (catalog.vectors(sample).mean(0),))
+    lead = embedder.similarity(catalog.cosines(ids, middle)) - embedder.similarity(middle @ middle)
+    return lead * np.float32(catalog.size / (catalog.size + _TOO_FEW_TO_TELL))
 
 
 def _context_signs(ids: Ids, similarity: Floats, catalog: Catalog) -> dict[str, Floats]:
@@ -141,8 +158,8 @@ def _context_signs(ids: Ids, similarity: Floats, catalog: Catalog) -> dict[str, 
         "question before": np.maximum(similarity[before] - own + 0.3, 0) * asks[before] * is_talk,
         "two before": lead_of(runs.previous[before]),
         "next": lead_of(runs.next[ids]),
-        "episode": best[run_of] - own,
-        "late in episode": runs.lateness[ids] * is_talk,
+        "episode": (best[run_of] - own) * is_talk,
+        "late in episode": runs.lateness[ids],
         "only asks": (asks[ids] & (runs.next[ids] != 0) & is_talk).astype(np.float32),
     }
 

@@ -1,5 +1,6 @@
 """What a query asks for: its terms, the days that it names, and whose words it is after."""
 
+import math
 import re
 from datetime import date
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from uasek_vec.search import marks
 from uasek_vec.storage.catalog import Catalog
 from uasek_vec.text.keywords import QueryTerm, query_terms
+from uasek_vec.text.passages import sentence_spans
 from uasek_vec.text.subjectless import is_only_about_days
 from uasek_vec.text.time_phrases import Period, periods
 
@@ -17,6 +19,7 @@ _ASKS_WHEN = re.compile(
 )
 _NAME = re.compile(r"\b([A-Z][a-z]+)\b(['’]s\b)?")
 _MOST_PERIODS = 4
+_BRIEF_BYTES, _MOST_TIMES_BRIEF = 100, 7
 # A name that opens this share of all passages says next to nothing about which one is meant.
 _EVER_PRESENT = 0.2
 
@@ -24,6 +27,10 @@ _EVER_PRESENT = 0.2
 class ParsedQuery(NamedTuple):
     to_embed: str
     terms: list[QueryTerm]
+    lengthiness: float
+    """0 for a question of one line; towards 2 for a report, or something pasted."""
+    opening_terms: list[QueryTerm]
+    """Of a lengthy query's first sentence, which usually names its subject."""
     periods: list[Period]
     is_only_period: bool
     """Like "what did we work on yesterday?", it names days and no subject."""
@@ -45,9 +52,13 @@ def parse_query(text: str, catalog: Catalog, today: date) -> ParsedQuery:
         }
         to_embed = _in_first_person(text, ever_present)
     named = periods(text, today)[:_MOST_PERIODS]
+    lengthiness = math.log(min(max(len(text.encode()) / _BRIEF_BYTES, 1), _MOST_TIMES_BRIEF))
+    opening = sentence_spans(text)[:1] if lengthiness else []
     return ParsedQuery(
         to_embed=to_embed,
         terms=terms,
+        lengthiness=lengthiness,
+        opening_terms=[term for span in opening for term in query_terms(text[slice(*span)])],
         periods=named,
         is_only_period=bool(named) and is_only_about_days(text, today),
         asks_when=bool(_ASKS_WHEN.search(text)),

@@ -11,9 +11,11 @@ from uasek_vec.inference.runtime import Floats
 from uasek_vec.records import Memory
 from uasek_vec.search.evidence import IN_THE_PERIOD, Evidence
 
+WEIGHTS_FILE = bundled("models") / "ranking.json"
+
 # Points are log-odds. These spread them over 0 to 1, so that bounded weights stay small changes.
-_MIDPOINT = 9.0
-_SPREAD = 5.0
+_MIDPOINT = 7.0
+_SPREAD = 3.6
 
 _LEAST_SUPPORT = 0.65
 _SUPPORT = {"meaning": 1.0, "words": 0.6, "identifier": 1.0, IN_THE_PERIOD: 1.0}
@@ -21,10 +23,7 @@ _SUPPORT = {"meaning": 1.0, "words": 0.6, "identifier": 1.0, IN_THE_PERIOD: 1.0}
 
 @cache
 def weights() -> dict[str, float]:
-    found: dict[str, float] = json.loads((bundled("models") / "ranking.json").read_bytes())[
-        "weights"
-    ]
-    return found
+    return dict(json.loads(WEIGHTS_FILE.read_bytes())["weights"])
 
 
 def points(evidence: Evidence) -> Floats:

@@ -11,11 +11,16 @@ from uasek_vec.storage.passages import Ids
 from uasek_vec.text.language import english_share, language_of
 from uasek_vec.text.passages import passage_text
 
+ENGLISH, MULTILINGUAL = "cross-encoder", "multilingual cross-encoder"
+
 _MOST_CONTENDERS = 16
 # A cross-encoder hardly ever makes up more points than this.
-_REACH = 6.0
-_CONTEXT_CHARACTERS = 160
-_LONGEST_QUERY = 400
+_REACH = 3.0
+# Its time goes with what it reads, and most of what it gains is between the first two. The first
+# stage is less sure outside English, and least across languages, where no words match.
+_MOST_BYTES_READ = {ENGLISH: 800, MULTILINGUAL: 2_400}
+_MOST_CONTEXT, _ENOUGH_WITH_CONTEXT = 160, 260  # In characters.
+_LONGEST_QUERY = 200
 _LEAST_ENGLISH_SHARE = 0.12
 
 
@@ -26,7 +31,7 @@ def contenders(points: Floats) -> Ids:
 
 
 def texts_in_context(ids: Ids, catalog: Catalog) -> list[str]:
-    """Each passage, after the end of the one before it."""
+    """Each passage, after the end of the one before it: the shorter it is, the more of that."""
     before = catalog.snapshot.runs.previous[ids]
     wanted = np.union1d(ids, before[before != 0])
     rows = catalog.rows[wanted][["memory", "start", "stop"]].tolist()
@@ -36,19 +41,30 @@ def texts_in_context(ids: Ids, catalog: Catalog) -> list[str]:
         for passage, (seq, start, stop) in zip(wanted.tolist(), rows, strict=True)
     }
     return [
-        f"{text_of.get(previous, '')[-_CONTEXT_CHARACTERS:]} {text_of[passage]}".strip()
+        _after(text_of.get(previous, ""), text_of[passage])
         for passage, previous in zip(ids.tolist(), before.tolist(), strict=True)
     ]
 
 
+def _after(previous: str, text: str) -> str:
+    room = min(_MOST_CONTEXT, _ENOUGH_WITH_CONTEXT - len(text))
+    return f"{previous[-room:]} {text}".strip() if room > 0 else text
+
+
 def cross_encode(query: str, texts: Sequence[str], models: Models) -> tuple[str, Floats]:
-    """The name of the model that was fit to read these, and its scores around their mean."""
-    if _all_english(query, texts):
-        name, model = "cross-encoder", models.reranker
-    else:
-        name, model = "multilingual cross-encoder", models.multilingual_reranker
-    scores = model.logits([(query[:_LONGEST_QUERY], text) for text in texts])[:, 0]
-    return name, scores - scores.mean()
+    """The name of the model that was fit to read these, and its scores around their mean.
+
+    The texts come best first. Those that were not worth its time get 0.
+    """
+    name = ENGLISH if _all_english(query, texts) else MULTILINGUAL
+    pairs = [(query[:_LONGEST_QUERY], text) for text in texts]
+    if name == ENGLISH or language_of(query) == language_of(" ".join(texts)):
+        sizes = np.cumsum([len("".join(pair).encode()) for pair in pairs])
+        fitting = int(np.count_nonzero(sizes <= _MOST_BYTES_READ[name]))
+        pairs = pairs[: max(2, fitting - fitting % 2)]  # Two are read side by side.
+    model = models.reranker if name == ENGLISH else models.multilingual_reranker
+    scores = model.logits(pairs)[:, 0]
+    return name, np.pad(scores - scores.mean(), (0, len(texts) - len(pairs)))
 
 
 def _all_english(query: str, texts: Sequence[str]) -> bool:

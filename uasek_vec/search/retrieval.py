@@ -13,7 +13,8 @@ from uasek_vec.results import Hit
 from uasek_vec.search import offering, ranking, reranking, weighting
 from uasek_vec.search.evidence import IN_THE_PERIOD, Evidence, gather_evidence
 from uasek_vec.search.query import parse_query
-from uasek_vec.storage.catalog import Allowed, Catalog
+from uasek_vec.search.tasks import SUITS, task_signs
+from uasek_vec.storage.catalog import Allowed, Catalog, Mask
 from uasek_vec.storage.filters import ACTIVE, FINDABLE, Filter
 from uasek_vec.storage.nearest import Finder
 from uasek_vec.text.passages import first_passage
@@ -50,15 +51,8 @@ class Retriever:
         if heirs:
             allowed = self.catalog.allowed(tuple(FINDABLE if c == ACTIVE else c for c in wanted))
         evidence = self.evidence(query, limit, allowed, heirs)
-        if mode == "default" and IN_THE_PERIOD not in evidence.signs:
-            evidence.signs.update(self.second_opinion(query, evidence))
-
         rows = self.catalog.rows[evidence.passages]
-        if mode == "unasked":
-            relevance = offering.chances(evidence, self.embedder, self.catalog)
-            weak = relevance < offering.WORTH_ADDING
-        else:
-            relevance, weak = ranking.relevance(ranking.points(evidence)), ranking.is_weak(evidence)
+        relevance, weak = self._relevance(query, evidence, mode)
         decay = weighting.decay_of_rows(rows)
         weight = weighting.weight(rows["store"], rows["importance"], decay)
         scores = relevance * weight
@@ -109,6 +103,18 @@ class Retriever:
             if len(owners) >= limit or count >= len(allowed.ids):
                 return found
             count *= 8
+
+    def _relevance(self, query: str, evidence: Evidence, mode: Mode) -> tuple[Floats, Mask]:
+        """Of each passage, and whether it is weak. The evidence gains the signs that were used."""
+        mapped = task_signs(evidence, self.embedder, self.catalog)
+        if mode == "unasked":
+            chances = offering.chances(evidence, mapped, self.catalog)
+            return chances, chances < offering.WORTH_ADDING
+        if mapped:
+            evidence.signs[SUITS] = mapped[SUITS]
+        if mode == "default" and IN_THE_PERIOD not in evidence.signs:
+            evidence.signs.update(self.second_opinion(query, evidence))
+        return ranking.relevance(ranking.points(evidence)), ranking.is_weak(evidence)
 
     def second_opinion(self, query: str, evidence: Evidence) -> dict[str, Floats]:
         """The cross-encoder's sign, or nothing if the first stage is sure."""

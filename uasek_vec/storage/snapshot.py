@@ -56,14 +56,16 @@ _STRUCTURE = ["memory", "store", "source", *DERIVED, "created_at", "updated_at"]
 
 
 class Runs(NamedTuple):
-    """By passage id. A run is an episode, or else the passages of one memory."""
+    """By passage id. A run is a conversation, or else the passages of one memory."""
 
     run: Ids
     previous: Ids
     """Its neighbour in the run; 0 if there is none."""
     next: Ids
+    opening: Ids
+    """The first passage of its own memory."""
     lateness: NDArray[np.float32]
-    """From 0 at the start of an episode of several memories, towards 1. Elsewhere 0."""
+    """From 0 at the start of a conversation, towards 1. Elsewhere 0."""
     is_talk: NDArray[np.bool_]
     """Whether its run is a conversation."""
 
@@ -103,22 +105,23 @@ class Snapshot:
         ids, memory, created, source = ids[order], memory[order], created[order], source[order]
 
         is_soon = np.diff(created) <= EPISODE_GAP_SECONDS * 1_000_000
-        next_event = (source[1:] >= 0) & (np.diff(source) == 0) & is_soon & (np.diff(memory) != 0)
-        linked = next_event | (np.diff(memory) == 0)
-        starts = np.concatenate([[True], ~linked])[: len(ids)]
-        run = np.cumsum(starts)
+        opens = np.diff(memory, prepend=0) != 0
+        follows = np.concatenate([[False], (source[1:] >= 0) & (np.diff(source) == 0) & is_soon])
+        episode = np.cumsum(opens & ~follows[: len(ids)])
+        said, turns = np.bincount(episode, self.rows["is_said"][ids]), np.bincount(episode, opens)
+        is_talk = (said > _LEAST_SAID * turns)[episode]
+
+        starts = opens & ~(follows[: len(ids)] & is_talk)
+        run, linked = np.cumsum(starts), ~starts[1:]
         position = np.arange(len(ids)) - np.flatnonzero(starts)[run - 1]
 
         size = len(self.rows)
-        links = np.zeros((3, size), np.int64)
-        runs = Runs(links[0], links[1], links[2], np.zeros(size, np.float32), np.zeros(size, bool))
-        runs.run[ids] = run
+        runs = Runs._make(np.zeros(size, kind) for kind in (*[np.int64] * 4, np.float32, bool))
+        runs.run[ids], runs.is_talk[ids] = run, is_talk
         runs.previous[ids[1:][linked]] = ids[:-1][linked]
         runs.next[ids[:-1][linked]] = ids[1:][linked]
-        runs.lateness[ids] = np.isin(run, run[1:][next_event]) * position / (3 + position)
-        said = np.bincount(run, self.rows["is_said"][ids])
-        turns = np.bincount(run, np.diff(memory, prepend=0) != 0)
-        runs.is_talk[ids] = (said > _LEAST_SAID * turns)[run]
+        runs.opening[ids] = ids[opens][np.cumsum(opens) - 1]
+        runs.lateness[ids] = (is_talk & (turns > 1)[episode]) * position / (3 + position)
         return runs
 
 
