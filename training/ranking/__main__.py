@@ -23,7 +23,7 @@ from uasek_vec.search import offering, ranking, tasks
 
 WRITTEN_PROMPTS_READ = 1_000
 GROUPS = {
-    "keywords": ["keyword score", "words", "words just before", "words nearby", "identifier"],
+    "keywords": ["keyword score", "words", "every word", "identifier"],
     "neighbours": ["words just before", "words nearby", "question before", "two before", "next"],
     "a conversation's signs": ["episode", "late in episode", "only asks", "other speaker"],
     "time phrases": ["saved then", "about then", "says when"],

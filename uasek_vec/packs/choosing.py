@@ -29,7 +29,7 @@ _WEAK_HITS_AMONG_FIRST = 5
 
 # At most 4 characters a token, so both are under the 10,000 that Claude Code takes from a hook.
 _SESSION_TOKENS, _PROMPT_TOKENS = 2_200, 1_000
-_PROMPT_HITS, _WITH_THEIR_UPDATES = 3, 5
+_PROMPT_HITS, _MOST_OFFERED, _WITH_THEIR_UPDATES = 3, 4, 5
 _PROMPT_CHARACTERS = 600
 
 
@@ -68,9 +68,13 @@ def _for_prompt(call: Call, prompt: str) -> ContextPack:
     hits = list(best.values())[:_PROMPT_HITS]
     if not any(hit.relevance >= WORTH_OFFERING for hit in hits):
         return ContextPack(text="")
-    reply = with_what_is_current(call, hits, where(), _WITH_THEIR_UPDATES, judge=False)
-    material = _gather(call, [], reply.hits, reply.conflicts)
-    return Packer(material, _PROMPT_TOKENS).pack(longest=_PROMPT_TOKENS // 2)
+    while True:  # Each may bring its updates and what it outdates.
+        reply = with_what_is_current(call, hits, where(), _WITH_THEIR_UPDATES, judge=False)
+        material = _gather(call, [], reply.hits, reply.conflicts)
+        most = _MOST_OFFERED if hits[-1].relevance >= WORTH_OFFERING else _PROMPT_HITS
+        if len(material.marked) <= most or len(hits) == 1:
+            return Packer(material, _PROMPT_TOKENS).pack(longest=_PROMPT_TOKENS // 2)
+        hits.pop()
 
 
 def _at_session_start(call: Call) -> ContextPack:

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from uasek_vec.packs.repeats import Wording
 from uasek_vec.packs.text import PackText, Section, in_a_line, memory_entry, task_entry
 from uasek_vec.records import Memory
 from uasek_vec.results import Conflict, Duplicate, Hit
+from uasek_vec.text.passages import sentence_spans
 from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens, fits_in
 
 # The most of the budget that each may take, so that none crowds out the rest.
@@ -19,7 +21,7 @@ _TASKS_SHARE = 1 / 3
 _ONE_CORE_SHARE = 1 / 2
 _ONE_HIT_SHARE = 1 / 4
 
-_SHORTEST_EXCERPT_TOKENS = 10
+_SHORTEST_EXCERPT_TOKENS, _MOST_WITH_SURROUNDINGS = 10, 250
 _LONGEST_COMPARED = 4_000
 _MOST_COMPARED = 300
 _LONGEST_NOTE = 640
@@ -167,9 +169,11 @@ class Packer:
     def _complete_excerpts(self, longest: int) -> None:
         """With the room that is left once everything has had its turn."""
         for (section, memory, _), excerpt in self._excerpts:
-            if fits_in(memory.content, longest):
-                entries = (self._entry(memory, text) for text in (excerpt, memory.content))
-                self._text.swap(section, *entries)
+            fuller = memory.content
+            if not fits_in(fuller, longest):
+                tokens = min(int(_ONE_HIT_SHARE * self._tokens), _MOST_WITH_SURROUNDINGS)
+                fuller = _with_surroundings(excerpt, memory.content, tokens)
+            self._text.swap(section, self._entry(memory, excerpt), self._entry(memory, fuller))
 
     def _entry(self, memory: Memory, text: str) -> str:
         return memory_entry(
@@ -193,6 +197,23 @@ class Packer:
         if any(twin <= self._shown.keys() for twin in twins):
             return True
         return wording is not None and any(map(wording.repeats, self._wordings))
+
+
+def _with_surroundings(excerpt: str, content: str, tokens: int) -> str:
+    """Whole sentences on both sides, nearest first: a heading or a row says little by itself."""
+    if (start := content.find(excerpt)) < 0:
+        return excerpt
+    stop = start + len(excerpt)
+    offset = max(start - _LONGEST_COMPARED, 0)
+    nearby = sentence_spans(content[offset : stop + _LONGEST_COMPARED])
+    before = [offset + first for first, _ in reversed(nearby) if offset + first < start]
+    after = [offset + last for _, last in nearby if offset + last > stop]
+    for first, last in zip_longest(before, after):
+        if last is not None and fits_in(content[start:last], tokens):
+            stop = last
+        if first is not None and fits_in(content[first:stop], tokens):
+            start = first
+    return content[start:stop]
 
 
 def ids_of(pair: Conflict | Duplicate) -> frozenset[str]:

@@ -22,6 +22,8 @@ _WITH_NEIGHBOURS = 16
 # A neighbour that is less similar than this says no more for being less similar still.
 _MOST_A_NEIGHBOUR_LAGS = 0.3
 _TYPICAL_BM25 = 10
+_NEARLY_ALL = 0.99
+_FEWEST_TERMS = 3
 _SAMPLE, _TOO_FEW_TO_TELL = 256, 100
 
 
@@ -63,7 +65,7 @@ def gather_evidence(
         similarity[unknown] = embedder.similarity(catalog.cosines(unknown, vector))
 
     signs = {
-        "meaning": similarity[ids],
+        "meaning": similarity[ids] * _substance(ids, catalog),
         "opens its memory": (catalog.rows["start"][ids] == 0).astype(np.float32),
         **_keyword_signs(ids, query, keywords, catalog),
         **_context_signs(ids, similarity, catalog),
@@ -118,6 +120,7 @@ def _keyword_signs(
     signs = {
         "keyword score": np.log1p(keywords.scores[ids] / _TYPICAL_BM25),
         "words": own_share,
+        "every word": (own_share > _NEARLY_ALL).astype(np.float32),
         "words just before": share_with_previous - own_share,
         "words nearby": share_nearby - own_share,
     }
@@ -130,6 +133,13 @@ def _keyword_signs(
         # In a long text, an identifier is seldom what is being looked up.
         signs["identifier"] = keywords.share(own, weights) / np.float32(1 + query.lengthiness)
     return signs
+
+
+def _substance(ids: Ids, catalog: Catalog) -> Floats:
+    """Under 1 for a scrap of a longer text, such as "well.": it is near to every short query."""
+    rows = catalog.rows[ids]
+    share = np.minimum((rows["term_count"] + 1) / (_FEWEST_TERMS + 1), 1)
+    return np.where(rows["start"] > 0, share, np.float32(1))
 
 
 def _commonness(ids: Ids, embedder: Embedder, catalog: Catalog) -> Floats:

@@ -14,9 +14,9 @@ from uasek_vec.storage.catalog import Catalog, Mask
 from uasek_vec.storage.passages import Ids
 
 WEIGHTS_FILE = bundled("models") / "offering.json"
-WORTH_OFFERING = 0.15
+WORTH_OFFERING = 0.13
 """It is low, since a note that was needed and missed costs more than a needless line."""
-WORTH_ADDING = WORTH_OFFERING / 2
+WORTH_ADDING = WORTH_OFFERING / 3
 """Beside one that is worth offering."""
 
 _NEAREST, _MANY = 10, 32

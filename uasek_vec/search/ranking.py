@@ -18,7 +18,7 @@ _MIDPOINT = 7.0
 _SPREAD = 3.6
 
 _LEAST_SUPPORT = 0.65
-_SUPPORT = {"meaning": 1.0, "words": 0.6, "identifier": 1.0, IN_THE_PERIOD: 1.0}
+_SUPPORT = {"meaning": 1.0, "words": 0.6, "every word": 0.4, "identifier": 1.0, IN_THE_PERIOD: 1.0}
 
 
 @cache
