@@ -54,8 +54,9 @@ def rarity(holders: int, passages: int) -> float:
 
 def _impacts(spellings: tuple[str, ...], catalog: Catalog) -> tuple[Ids, Floats]:
     """The passages with a term in any spelling, and how much it counts in each."""
-    found = [each for each in map(catalog.postings, spellings) if len(each.passages)]
-    ids, counts = found[0] if found else catalog.postings(spellings[0])
+    read = list(map(catalog.read_postings, spellings))
+    found = [each for each in read if len(each.passages)]
+    ids, counts = (found or read)[0]
     if len(found) > 1:
         ids, first = np.unique(np.concatenate([each.passages for each in found]), return_index=True)
         counts = np.concatenate([each.counts for each in found])[first]

@@ -41,7 +41,7 @@ class ParsedQuery(NamedTuple):
 
 def parse_query(text: str, catalog: Catalog, today: date) -> ParsedQuery:
     terms, speakers, to_embed = query_terms(text), set(), text
-    if len(catalog.postings(marks.SPOKEN).passages):
+    if catalog.having(marks.SPOKEN).any():
         names = {name: query_terms(name) for name, _ in _NAME.findall(text)}
         # Where nothing is capitalised, any word may be a name.
         suspects = [term for found in names.values() for term in found] or terms

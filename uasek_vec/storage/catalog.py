@@ -1,11 +1,12 @@
 """The passages as one read transaction sees them: their rows, keywords, vectors and filters."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from uasek_vec.storage.array_cache import Arrays
 from uasek_vec.storage.filters import COMPARISONS, Filter
 from uasek_vec.storage.passages import Ids, Vectors
 from uasek_vec.storage.snapshot import Snapshot
@@ -14,13 +15,9 @@ from uasek_vec.storage.vector_cache import MOST_KEPT
 
 Mask = NDArray[np.bool_]
 
-_MOST_DERIVED_BYTES = 64_000_000
-_ENTRY_BYTES = 500
 # A process that keeps searching does better to read all the vectors, once.
 _FETCHES_BEFORE_ALL = 12
 _CHUNK = 400  # Vectors that fit in a processor's cache while they are picked out and compared.
-
-_Arrays = TypeVar("_Arrays", bound=tuple[NDArray[Any], ...])
 
 
 class Postings(NamedTuple):
@@ -49,17 +46,9 @@ class Catalog:
         self.snapshot, self.rows, self.size = snapshot, snapshot.rows, len(snapshot.ids)
         self.tables = tables
 
-    def derived(self, key: Hashable, derive: Callable[[], _Arrays]) -> _Arrays:
+    def derived(self, key: Hashable, derive: Callable[[], Arrays]) -> Arrays:
         """The arrays that `derive` makes, kept under `key` until a memory changes."""
-        snapshot = self.snapshot
-        arrays: _Arrays | None = snapshot.derived.get(key)
-        if arrays is None:
-            arrays = derive()
-            if snapshot.derived_bytes > _MOST_DERIVED_BYTES:
-                snapshot.derived, snapshot.derived_bytes = {}, 0
-            snapshot.derived[key] = arrays
-            snapshot.derived_bytes += _ENTRY_BYTES + sum(array.nbytes for array in arrays)
-        return arrays
+        return self.snapshot.derived.get(key, derive)
 
     def allowed(self, wanted: Filter) -> Allowed:
         def derive() -> Allowed:
@@ -77,20 +66,21 @@ class Catalog:
         return self.derived(wanted, derive)
 
     def postings(self, term: str) -> Postings:
-        def derive() -> Postings:
-            occurrences = self.tables.passages.occurrences(term)
-            if not len(occurrences):
-                return _NOWHERE
-            edges = np.flatnonzero(occurrences[1:] != occurrences[:-1]) + 1
-            edges = np.concatenate([[0], edges, [len(occurrences)]])
-            return Postings(occurrences[edges[:-1]], (edges[1:] - edges[:-1]).astype(np.float32))
+        return self.derived(term, lambda: self.read_postings(term))
 
-        return self.derived(term, derive)
+    def read_postings(self, term: str) -> Postings:
+        """For a caller that keeps them in a form of its own."""
+        occurrences = self.tables.passages.occurrences(term)
+        if not len(occurrences):
+            return _NOWHERE
+        edges = np.flatnonzero(occurrences[1:] != occurrences[:-1]) + 1
+        edges = np.concatenate([[0], edges, [len(occurrences)]])
+        return Postings(occurrences[edges[:-1]], (edges[1:] - edges[:-1]).astype(np.float32))
 
     def having(self, term: str) -> Mask:
         def derive() -> tuple[Mask]:
             mask = np.zeros(len(self.rows), bool)
-            mask[self.postings(term).passages] = True
+            mask[self.tables.passages.occurrences(term)] = True
             return (mask,)
 
         return self.derived(("having", term), derive)[0]

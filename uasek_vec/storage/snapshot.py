@@ -3,7 +3,6 @@
 A passage's id is its position in each array, so filters are masks and scoring is arithmetic.
 """
 
-from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uasek_vec.config import Store
+from uasek_vec.storage.array_cache import ArrayCache
 from uasek_vec.storage.database import Database
 from uasek_vec.storage.filters import DERIVED
 from uasek_vec.storage.meta import EPOCH
@@ -23,6 +23,7 @@ STORES: tuple[Store, ...] = get_args(Store)
 EPISODE_GAP_SECONDS = 30 * 60
 """Episodic memories from one source belong to one episode until a pause longer than this."""
 _LEAST_SAID = 0.3  # Of the memories of a conversation: many a turn has nothing personal in it.
+_DERIVED_BYTES, _DERIVED_BYTES_A_PASSAGE = 64_000_000, 250
 
 _ROW = np.dtype(
     [
@@ -80,8 +81,7 @@ class Snapshot:
         """The number that stands for each text in the rows."""
         self.vectors = vectors
         self.ids: Ids = np.flatnonzero(rows["memory"])
-        self.derived: dict[Hashable, Any] = {}
-        self.derived_bytes = 0
+        self.derived = ArrayCache(max(_DERIVED_BYTES, _DERIVED_BYTES_A_PASSAGE * len(self.ids)))
 
     @cached_property
     def relative_length(self) -> NDArray[np.float32]:
