@@ -97,7 +97,7 @@ def test_one_long_table_does_not_fill_an_offer(store):
     rows = (f"| service-{n} | listens on port {8000 + n} in staging |" for n in range(28))
     store.save("\n".join(rows))
     pack = store.recall("Which port does service-7 listen on in staging?")
-    assert "8007" in pack.text
+    assert all(port in pack.text for port in ("8006", "8007", "8008"))
     assert pack.tokens < 400
 
 

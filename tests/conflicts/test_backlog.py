@@ -47,6 +47,19 @@ def test_without_a_resident_ordinary_calls_do_it_but_never_quick_ones(store):
     assert found(store) == ([["old", "new"]], 0)
 
 
+def test_after_a_large_import_searches_in_a_row_are_rationed_and_say_so(store, monkeypatch):
+    monkeypatch.setattr(backlog, "_LARGE_BACKLOG", 3)
+    monkeypatch.setattr(backlog, "_SEARCHES_IN_A_ROW", 1)
+    monkeypatch.setattr(backlog, "_REST_SECONDS", 3600)
+    store.save_many([*CLASHING, {"id": "later", "content": "The ferry leaves at 4 pm."}])
+    engine_of(store).next_step_at = float("inf")
+    assert store.search("when do tokens expire?", 1).conflicts
+    rationed = store.search("when does the ferry leave?", 2)
+    assert (rationed.conflicts, rationed.unchecked_pairs) == ([], 2)
+    engine_of(store).searches_rested_at = 0
+    assert store.search("when does the ferry leave?", 2).conflicts
+
+
 def test_a_job_goes_on_from_where_a_kill_left_it(root, store):
     store.save_many(CLASHING)
     code = """if True:

@@ -9,7 +9,10 @@ import pytest
 
 from bench import data
 from tests.conftest import contents, engine_of, inside
-from uasek_vec import InvalidInputError, MemoryStore
+from uasek_vec import InvalidInputError, MemoryStore, Settings
+from uasek_vec.inference.models import Models
+from uasek_vec.inference.runtime import PairClassifier
+from uasek_vec.search import ranking, reranking
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.filters import where
 from uasek_vec.text.paths import names_file, segments
@@ -62,14 +65,48 @@ def test_most_keyword_queries_find_their_note(notes):
     assert np.mean(found) > 85
 
 
-def test_locomo_recall(shared_data, store):
+def test_locomo_recall(shared_data, store, monkeypatch):
     corpus = data.locomo()[1]
+    fitted_without_it = json.loads(data.LEFT_OUT_FILE.read_bytes())[corpus.fold]
+    monkeypatch.setattr(ranking, "weights", lambda: fitted_without_it)
     store.save_many(corpus.memories)
     found = [
         data.recall(ids(store.search(each["query"], 10, touch=False, judge=False)), each, 10)
         for each in corpus.suites["LoCoMo"]
     ]
     assert np.mean(found) > 78
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_one_word_or_tag_finds_its_notes_before_scraps_of_long_texts(store, fast):
+    log = "\n".join(f"step {n} of the release build passed with no warning" for n in range(15))
+    store.save_many({"content": f"{log}\n{scrap}"} for scrap in ("well.", "error:", "OK", "done"))
+    store.save_many(each for each in NOTES.memories if "备份" not in each["content"])
+    store.save_many(
+        [
+            {
+                "id": "a",
+                "content": "每周日凌晨，脚本会把订单库的备份传到对象存储，保留九十天。",
+            },
+            {"id": "b", "content": "升级网关之前先做备份，然后通知客服团队，再逐台滚动重启。"},
+            {"id": "tagged", "content": "Rotate the signing keys.", "tags": ["zebra-ops", "合规"]},
+        ]
+    )
+    for query, expected in (("备份", {"a", "b"}), ("zebra-ops", {"tagged"}), ("合规", {"tagged"})):
+        hits = store.search(query, len(expected), fast=fast, judge=False).hits
+        assert {hit.memory.id for hit in hits if not hit.weak} == expected
+
+
+def test_the_cross_encoder_reads_a_few_unless_the_languages_differ(monkeypatch):
+    read, logits = [], PairClassifier.logits
+    monkeypatch.setattr(
+        PairClassifier, "logits", lambda self, pairs: read.append(len(pairs)) or logits(self, pairs)
+    )
+    models = Models(Settings.from_environment().models)
+    texts = [f"The ferry to island {n} leaves from the north pier. " * 5 for n in range(10)]
+    for query in ("When does the ferry leave?", "渡轮什么时候开？"):
+        assert len(reranking.cross_encode(query, texts, models)[1]) == 10
+    assert read == [2, 10]
 
 
 def test_weak_hits_are_marked_and_not_hidden(notes):
@@ -179,6 +216,14 @@ def test_a_reply_is_found_through_its_question_but_notes_do_not_lift_each_other(
     hits = store.search("Which instrument is Bo learning?", fast=True).hits
     relevance = {hit.memory.id: hit.relevance for hit in hits}
     assert relevance["episodic1"] > relevance["semantic1"] + 0.1
+
+
+def test_events_that_are_no_conversation_do_not_lift_each_other(store):
+    events = ["Raised the upload limit to 50 MB.", "Renamed the invoice columns."]
+    store.save_many({"id": text, "content": text, "store": "episodic"} for text in events)
+    hits = store.search("what is the upload limit?", explain=True).hits
+    assert [hit.memory.id for hit in hits] == events
+    assert not {"words just before", "words nearby", "episode", "next"} & hits[1].factors.keys()
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,17 @@ def test_a_memory_from_adding_to_restoring(page, store):
     assert (now.store, now.tags, now.source, now.is_active) == ("vault", ["office"], "panel", True)
 
 
+def test_all_conflicts_are_dismissed_at_once(page, store):
+    store.save("The kiln logs every 30 seconds.")
+    store.save("The kiln logs every 5 seconds.")
+    page.reload()
+    visit(page, "Inbox")
+    page.on("dialog", lambda dialog: dialog.accept())
+    press(page, "Dismiss all 2")
+    expect(page.locator("#conflicts .card")).to_have_count(0)
+    assert (store.conflicts.list().conflicts, store.stats().archived) == ([], 0)
+
+
 def test_the_inbox_takes_every_decision(page, store, root):
     visit(page, "Inbox")
     press(page, "Keep the newer")

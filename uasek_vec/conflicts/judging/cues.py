@@ -34,11 +34,33 @@ _DENIAL = _any_of(
     nunca jamás sin ning[uú]n\\w* nadie prohibid\\w+""",
     "不 没 无 未 禁 别",
 )
+_FIGURE = _any_of(
+    """zero one two three four five six seven eight nine ten eleven twelve \\w{3,5}teen twenty
+    thirty forty fifty sixty ninety hundred thousand twice once noon midnight [ap]\\.?m o'clock
+    (?:mon|tues|wednes|thurs|fri|satur|sun)days? january february march april may june july august
+    september october november december hourly daily weekly monthly quarterly yearly
+    cero uno dos tres cuatro cinco seis siete ocho nueve diez doce quince veinte treinta cien mil
+    mediodía medianoche lunes martes miércoles jueves viernes sábados? domingos? enero febrero marzo
+    abril mayo junio julio agosto septiembre octubre noviembre diciembre""",
+    r"[\d零一二两三四五六七八九十百千]",
+)
+_FIGURES = re.compile(r"0(?:[ :-]?0)*")
 _PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
 
 
 def tells_of_change(text: str) -> bool:
     return bool(_CHANGE.search(text.lower()))
+
+
+def differ_in_figures(one: str, other: str) -> bool:
+    """Whether only numbers, times or dates set them apart, in digits or in words."""
+    texts = (_CHANGE.sub("", text.lower()) for text in (one, other))
+    shapes = {_FIGURES.sub("0", _FIGURE.sub("0", text)).strip(" .,。") for text in texts}
+    return len(shapes) == 1
+
+
+def has_figure(text: str) -> bool:
+    return bool(_FIGURE.search(text.lower()))
 
 
 def tells_of_the_past(text: str) -> bool:

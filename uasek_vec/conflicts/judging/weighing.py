@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -21,7 +20,6 @@ LEAST_SIMILARITY = 0.5
 _MOST_READ = 3
 _LONGEST_HEADINGS = 500
 _MOST_BEHIND = 0.25
-_DIGITS = re.compile(r"\d+")
 
 
 class Nearness(NamedTuple):
@@ -63,10 +61,10 @@ def signs(
         "not nearest": nearness.rank > 0,
     }
     if (changed := differences(*texts)) is not None:
-        only_numbers = all(_DIGITS.sub("0", old) == _DIGITS.sub("0", new) for old, new in changed)
+        only_numbers = all(cues.differ_in_figures(*each) for each in changed)
         return common | {
             "an edit": 1,
-            "of numbers only": bool(changed) and only_numbers,
+            "of numbers only": only_numbers and any(cues.has_figure(old) for old, _ in changed),
         }
     older, newer = (text[:_LONGEST_HEADINGS] for text in whole or texts)
     (heading, colon, _), (other_heading, _, _) = (x.partition(": ") for x in plain(older, newer))
