@@ -16,6 +16,8 @@ from uasek_vec.search import ranking, reranking
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.filters import where
 from uasek_vec.text.paths import names_file, segments
+from uasek_vec.text.subjectless import is_only_about_days
+from uasek_vec.text.time_phrases import asked_periods
 
 NOTES = data.notes()[0]
 
@@ -300,6 +302,32 @@ def test_a_question_about_a_period_alone_gives_its_memories(diary, query):
     assert diary.recall(query).ids[0] == "1"
 
 
+@pytest.mark.parametrize(
+    ("query", "first", "last"),
+    [
+        ("what have we done since 2026-04-01?", (4, 1), (4, 10)),
+        ("what changed since last week?", (3, 30), (4, 10)),
+        ("上周以来有什么变化", (3, 30), (4, 10)),
+        ("¿qué hicimos desde el 2 de abril?", (4, 2), (4, 10)),
+        ("what did we do from March 2 to March 6", (3, 2), (3, 6)),
+        ("what happened between March 2 and March 6?", (3, 2), (3, 6)),
+        ("3月2日到3月6日做了什么", (3, 2), (3, 6)),
+    ],
+)
+def test_since_and_ranges_cover_every_day_between(query, first, last):
+    today = date(2026, 4, 10)
+    [period] = asked_periods(query, today)
+    assert period[:2] == (date(2026, *first), date(2026, *last))
+    assert is_only_about_days(query, today)
+
+
+@pytest.mark.parametrize(
+    "text", ["That is all for today", "what's new in Go in 2024", "what happened today in LA?"]
+)
+def test_small_talk_and_short_names_are_no_question_about_a_period(text):
+    assert not is_only_about_days(text, date(2026, 4, 10))
+
+
 def test_a_subject_beside_a_period_still_counts_and_an_empty_period_says_so(diary):
     assert ids(diary.search("what did we do to the pool size yesterday?"))[0] == "0"
     assert "Nothing matches" in diary.search("what happened 15 days ago?").notices[-1]
@@ -334,6 +362,11 @@ def test_a_label_is_not_a_speaker(store):
         ("连接池在src/db/pool.py里", "src/db/", True),
         ("说明在 文档/说明.md", "文档/说明.md", True),
         ("The Makefile has it.", "Makefile", True),
+        ("See ~/.config/x.toml", "/home/ada/.config/x.toml", True),
+        ("See $ROOT/db/pool.py", "src/db/pool.py", True),
+        ("See (/db/pool.py)", "src/db/pool.py", True),
+        ("The Users table", "src/Users", False),
+        ("We use v2 of it", "api/v2", False),
         ("See src/net/pool.py", "src/db/pool.py", False),
         ("See src/mydb/pool.py", "db/pool.py", False),
         ("See test_pool.py and pool.pyi", "pool.py", False),
@@ -361,6 +394,10 @@ def test_filters_by_source_and_file(memory, store, root):
     assert found("--file", "src") == ["The", "Threads"]
     assert found("--file", "RULES.md") == ["Keep"]
     assert found("--source", "review", "--file", "src/net") == found("--source", "nobody") == []
+    assert store.search("pool", file="COPY.md").hits == []
+    (root / "COPY.md").write_text("- Keep the pool small.\n")
+    memory("import", root / "COPY.md")
+    assert contents(store.search("pool", file="COPY.md")) == ["Keep the pool small."]
     assert "Name a file" in memory("list", "--file", "./", status=1).stderr
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from bench import data
 from uasek_vec import InvalidInputError, MemoryStore, export_path, import_path
+from uasek_vec.transfer.fields import is_situation
 
 RULE = "Ask Ines first: her team audits every licence."
 WHEN = "adding a new dependency; upgrading a library"
@@ -58,3 +59,20 @@ def test_a_files_own_kind_of_when_does_not_stop_an_import(store, tmp_path):
     result = import_path(store, tmp_path / "notes.jsonl")
     assert [each.when for each in store.export()] == [None, None, None, "deploying; rolling back"]
     assert result.ignored_fields == ["when"]
+
+
+def test_saving_again_adds_only_new_situations_and_says_when_there_is_no_room(store):
+    store.save("Pin every action.", when="editing a workflow; CI fails")
+    again = store.save("Pin every action.", when="CI fails; adding an action")
+    assert again.memory.when == "editing a workflow; CI fails; adding an action"
+    full = store.save("Pin every action.", when="x" * 480)
+    assert full.memory.when == again.memory.when
+    assert any("no room" in warning for warning in full.warnings)
+
+
+@pytest.mark.parametrize(
+    "value", ["2024-03-05T10:00Z", "3/5/2024 10:00 AM", "March 3, 2024", "1700000000", "昨天"]
+)
+def test_a_date_is_no_situation(value):
+    assert not is_situation(value)
+    assert is_situation(f"deploying after {value}")

@@ -27,7 +27,7 @@ from uasek_vec.records import (
 )
 from uasek_vec.results import SaveResult
 from uasek_vec.storage.snapshot import EPISODE_GAP_SECONDS
-from uasek_vec.text.passages import situations
+from uasek_vec.text.passages import MOST_SITUATIONS, split_situations
 from uasek_vec.text.redaction import looks_secret
 
 
@@ -54,6 +54,8 @@ def save(
     def change() -> SaveResult:
         result = remember(call, memory, importance_given=labels.get("importance") is not None)
         replace(call, result, older, by_agent=by_agent)
+        if _new_situations(result.memory, memory):
+            result.warnings.append("Its `when` has no room for more. Shorten it with an edit.")
         return result
 
     return transact(call, change)
@@ -153,6 +155,8 @@ def _advice(memory: Memory) -> list[str]:
         warnings.append(f"A title is easiest to scan at 3 to 8 words; this one has {words}.")
     if len(memory.tags) < 2:
         warnings.append("Two tags or more, a domain and an object, make a memory easier to find.")
+    if len(split_situations(memory.when)) > MOST_SITUATIONS:
+        warnings.append(f"Only the first {MOST_SITUATIONS} situations in `when` are searched.")
     if memory.store == "core" and memory.importance < CORE_IMPORTANCE:
         warnings.append(f"A core memory should have an importance of at least {CORE_IMPORTANCE}.")
     if looks_secret(memory.content) or looks_secret(f"{memory.title}\n{memory.when or ''}"):
@@ -179,8 +183,12 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         changes["tags"] = [*old.tags, *new.tags]
     if new.store in USERS_OWN_STORES and new.store != old.store:
         changes["store"] = new.store
-    if set(situations(new.when)) - set(situations(old.when)):
-        both = "; ".join(filter(None, [old.when, new.when]))
+    if added := _new_situations(old, new):
+        both = "; ".join(filter(None, [old.when, *added]))
         if len(both) <= limits.WHEN_CHARACTERS:
             changes["when"] = both
     return changes
+
+
+def _new_situations(old: Memory, new: Memory) -> list[str]:
+    return [each for each in split_situations(new.when) if each not in split_situations(old.when)]

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -169,11 +170,10 @@ class Packer:
     def _complete_excerpts(self, longest: int) -> None:
         """With the room that is left once everything has had its turn."""
         for (section, memory, _), excerpt in self._excerpts:
-            fuller = memory.content
-            if not fits_in(fuller, longest):
+            swap = partial(self._text.swap, section, self._entry(memory, excerpt))
+            if not (fits_in(memory.content, longest) and swap(self._entry(memory, memory.content))):
                 tokens = min(int(_ONE_HIT_SHARE * self._tokens), _MOST_WITH_SURROUNDINGS)
-                fuller = _with_surroundings(excerpt, memory.content, tokens)
-            self._text.swap(section, self._entry(memory, excerpt), self._entry(memory, fuller))
+                swap(self._entry(memory, _with_surroundings(excerpt, memory.content, tokens)))
 
     def _entry(self, memory: Memory, text: str) -> str:
         return memory_entry(

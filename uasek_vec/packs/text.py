@@ -51,12 +51,14 @@ class PackText:
         self.room -= cost
         return True
 
-    def swap(self, section: Section, old: str, new: str) -> None:
+    def swap(self, section: Section, old: str, new: str) -> bool:
         """Put `new` in the place of an entry, if there is room for it."""
         entries, old, new = self._sections[section], _framable(old), _framable(new)
         if (extra := _cost(new) - _cost(old)) <= self.room:
             entries[entries.index(old)] = new
             self.room -= extra
+            return True
+        return False
 
     def finish(self, left_out: Counter[str]) -> str:
         body = [

@@ -10,7 +10,7 @@ from uasek_vec.storage.catalog import Catalog
 from uasek_vec.text.keywords import QueryTerm, query_terms
 from uasek_vec.text.passages import sentence_spans
 from uasek_vec.text.subjectless import is_only_about_days
-from uasek_vec.text.time_phrases import Period, periods
+from uasek_vec.text.time_phrases import Period, asked_periods
 
 _ASKS_WHEN = re.compile(
     r"^\W*(?:when|cu[aá]ndo)\b|how long|(?:what|which|qu[eé]) (?:day|date|week|month|year|d[ií]a"
@@ -51,7 +51,7 @@ def parse_query(text: str, catalog: Catalog, today: date) -> ParsedQuery:
             name for name, found in names.items() if found and _as_speaker(found[0], catalog, least)
         }
         to_embed = _in_first_person(text, ever_present)
-    named = periods(text, today)[:_MOST_PERIODS]
+    named = asked_periods(text, today)[:_MOST_PERIODS]
     lengthiness = math.log(min(max(len(text.encode()) / _BRIEF_BYTES, 1), _MOST_TIMES_BRIEF))
     opening = sentence_spans(text)[:1] if lengthiness else []
     return ParsedQuery(

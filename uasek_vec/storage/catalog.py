@@ -63,7 +63,9 @@ class Catalog:
                     mask &= np.isin(self.rows["memory"], self.tables.db.column(sql, [each.value]))
             return Allowed(mask, np.flatnonzero(mask))
 
-        return self.derived(wanted, derive)
+        # A second file can bring a memory without changing it.
+        by_file = any(each.column == "file" for each in wanted)
+        return self.derived((wanted, by_file and self.tables.origins.version()), derive)
 
     def postings(self, term: str) -> Postings:
         return self.derived(term, lambda: self.read_postings(term))

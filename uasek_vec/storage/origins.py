@@ -54,6 +54,10 @@ class OriginTable(Table):
                  WHERE file = ? AND archived_at IS NULL AND NOT has_left"""
         return int(self._db.value(sql, [file]))
 
+    def version(self) -> tuple[object, ...]:
+        """Changes when any file gains or loses a memory."""
+        return tuple(self._db.execute("SELECT count(*), max(last_seen) FROM origins").fetchone())
+
     def put(self, origin: Origin) -> None:
         """A line that is as it was keeps the time when it was first seen."""
         sql = """INSERT INTO origins SELECT ?1, id, ?3, ?4, ?5, ?6, ?7, ?8

@@ -15,7 +15,7 @@ NO_SPAN = (0, 0)
 PASSAGE_BYTES = 320
 _FRAGMENT_BYTES = 32  # Shorter than this, a heading or a sentence joins the next.
 _LONGEST_TITLE = 120
-_MOST_SITUATIONS = 12
+MOST_SITUATIONS = 12
 
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z])[.!?]["'”’)\]]{0,3}\s(?![a-z])|[。！？；][”’）」]{0,3}|\n"""
@@ -70,8 +70,11 @@ def passage_text(title: str, content: str, span: Span) -> str:
 
 def situations(when: str | None) -> list[str]:
     """Each gets a passage of its own, so that a task need only be like one of them."""
-    parts = dict.fromkeys(map(str.strip, re.split("[;；\n]", when or "")))
-    return [glossed(part) for part in parts if part][:_MOST_SITUATIONS]
+    return list(map(glossed, split_situations(when)[:MOST_SITUATIONS]))
+
+
+def split_situations(when: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[;；\n]", when or "")))))
 
 
 def _cut(text: str, start: int, stop: int) -> int:

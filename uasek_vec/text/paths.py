@@ -3,6 +3,10 @@
 import re
 
 _NAME_CHARACTER = re.compile(r"[\w.-]", re.ASCII)
+_WORD = re.compile(r"[A-Za-z][a-z\d]*(?<!file)")  # But not Makefile or LICENSE.
+# A slash after no folder's name: as in ./, ~/, (/ and $ROOT/.
+_START = re.compile(r"(?:^|[^\w-]|\$\w+)/$")
+_LONGEST_VARIABLE = 32
 
 
 def segments(path: str) -> list[str]:
@@ -14,9 +18,9 @@ def names_file(text: str, path: str) -> bool:
     *folders, name = path.split("/")
     if name not in text:
         return False
-    text, is_ordinary_word = text.replace("\\", "/"), name.isalpha() and name.islower()
+    text, is_ordinary_word = text.replace("\\", "/"), bool(_WORD.fullmatch(name))
     for found in re.finditer(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)(/?)", text, re.ASCII):
-        before = text[max(found.start() - len(path) - 2, 0) : found.start()]
+        before = text[max(found.start() - len(path) - _LONGEST_VARIABLE, 0) : found.start()]
         is_path = not is_ordinary_word or found[1] or before.endswith("/")
         if is_path and _ends_in(before, folders):
             return True
@@ -26,7 +30,7 @@ def names_file(text: str, path: str) -> bool:
 def _ends_in(text: str, folders: list[str]) -> bool:
     """As far as both go."""
     for folder in reversed(folders):
-        if not text.endswith("/") or text.endswith(("./", " /")):
+        if not text.endswith("/") or _START.search(text):
             return True
         if not text.endswith(f"{folder}/"):
             return False

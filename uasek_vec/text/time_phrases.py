@@ -84,6 +84,10 @@ _UNIT = rf"(?P<unit>{_any(_UNITS)})(?:e?s)?"
 _STEP = rf"(?P<step>{_any(_STEPS_BACK)})"
 _WEEKDAY = rf"(?P<weekday>{_any(_WEEKDAYS)})"
 
+_SINCE, _ON = re.compile(r"\b(?:since|desde)\b|自从"), re.compile(r" ?(?:以来|至今)")
+_UP_TO = re.compile(r" ?(?:to|until|till|through|al?|hasta(?: el)?|到|至|[-–~]) ?")
+_BETWEEN = re.compile(r"\b(?:between|entre)\b")
+
 _Parts = dict[str, str]
 
 
@@ -164,6 +168,26 @@ _WORD = re.compile("[a-z]+")
 def periods(text: str, today: date) -> list[Period]:
     """Each period that `text` names, in order, as meant by someone speaking on `today`."""
     return list(dict.fromkeys(period for _, period in _read(fold(text).lower(), today)))
+
+
+def asked_periods(text: str, today: date) -> list[Period]:
+    """Likewise, but "since May" runs until today, and "from May to July" is one period."""
+    text, found, reached = fold(text).lower(), list[Period](), 0
+    for match, period in _read(text, today):
+        before, after = text[reached : match.start()], text[match.end() :]
+        is_range = found and (_UP_TO.fullmatch(before) or _is_between(text, reached, before))
+        if is_range and found[-1].first <= period.last:
+            found[-1] = Period(found[-1].first, period.last)
+        elif _SINCE.search(f"{before}{match[0]}"[-len(match[0]) - 12 :]) or _ON.match(after):
+            found.append(Period(period.first, max(period.last, today)))
+        else:
+            found.append(period)
+        reached = match.end()
+    return list(dict.fromkeys(found))
+
+
+def _is_between(text: str, reached: int, joining: str) -> bool:
+    return joining.strip() in ("and", "y", "y el") and bool(_BETWEEN.search(text, 0, reached))
 
 
 def without_periods(text: str, today: date) -> str:

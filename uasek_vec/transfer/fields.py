@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
 
-from uasek_vec import limits
+from uasek_vec import limits, times
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
 from uasek_vec.records import Instant, Memory, join_situations
+from uasek_vec.text.time_phrases import without_periods
 from uasek_vec.transfer.dates import Dates
 
 _INSTANTS = (datetime, Instant | None)
@@ -28,7 +29,7 @@ _OTHER_NAMES = {
     "updated_at": "updated modified lastmodified actualizado 更新时间",
 }
 _NOTHING = {"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none", "\\n"}
-_NUMERIC_DATE = re.compile(r"\d+[/.:年月-]\d[\d\s/.:+TZ年月日-]*")
+_OF_A_TIME = re.compile(r"[ap]m\b|utc|gmt|\bat\b|[\d\Wtz年月日]")
 _REMARK = re.compile(r"\([^()]*\)$")
 
 
@@ -113,7 +114,9 @@ def is_situation(value: object) -> bool:
     """Other people's files have a `when` too, with a date or a rule in it."""
     text = join_situations(value)
     is_text = isinstance(text, str) and len(text) <= limits.WHEN_CHARACTERS
-    return is_text and text.lower() not in _NOTHING and not _NUMERIC_DATE.fullmatch(text)
+    if not is_text or text.lower() in _NOTHING:
+        return False
+    return bool(_OF_A_TIME.sub("", without_periods(text, times.today())))
 
 
 def _fraction(written: str) -> float | str:

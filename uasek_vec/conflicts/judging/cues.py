@@ -36,7 +36,8 @@ _DENIAL = _any_of(
 )
 _FIGURE = _any_of(
     """zero one two three four five six seven eight nine ten eleven twelve \\w{3,5}teen twenty
-    thirty forty fifty sixty ninety hundred thousand twice once noon midnight [ap]\\.?m o'clock
+    thirty forty fifty sixty seventy eighty ninety hundred thousand twice once noon midnight
+    [ap]\\.?m o'clock
     (?:mon|tues|wednes|thurs|fri|satur|sun)days? january february march april may june july august
     september october november december hourly daily weekly monthly quarterly yearly
     cero uno dos tres cuatro cinco seis siete ocho nueve diez doce quince veinte treinta cien mil
@@ -44,7 +45,7 @@ _FIGURE = _any_of(
     abril mayo junio julio agosto septiembre octubre noviembre diciembre""",
     r"[\d零一二两三四五六七八九十百千]",
 )
-_FIGURES = re.compile(r"0(?:[ :-]?0)*")
+_FIGURES = re.compile(r"0(?:[ :.,-]?0)*")
 _PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
 
 
