@@ -59,8 +59,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         make_home(scratch / "home")
+        environment = {"HOME": str(scratch / "home"), "ORT_DISABLE_TELEMETRY": "1"}
         how = {"uasek-vec": {}, "baseline": {}} | {
-            name: {"python": install(requirement, scratch / name), "HOME": str(scratch / "home")}
+            name: {"python": install(requirement, scratch / name), **environment}
             for name, requirement in PEERS.items()
         }
         for task, results in (("recall", recalls), ("speed", speeds)):
