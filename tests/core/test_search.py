@@ -307,6 +307,7 @@ def test_a_question_about_a_period_alone_gives_its_memories(diary, query):
     [
         ("what have we done since 2026-04-01?", (4, 1), (4, 10)),
         ("what changed since last week?", (3, 30), (4, 10)),
+        ("what did we do since Monday?", (4, 6), (4, 10)),
         ("上周以来有什么变化", (3, 30), (4, 10)),
         ("¿qué hicimos desde el 2 de abril?", (4, 2), (4, 10)),
         ("what did we do from March 2 to March 6", (3, 2), (3, 6)),

@@ -151,7 +151,7 @@ _PHRASES: list[tuple[str, Callable[[_Parts, date], Period]]] = [
     (rf"{_STEP}个?(?:周|星期|礼拜){_WEEKDAY}", _weekday_of_week),
     (rf"{_STEP}[ 个]?{_UNIT}", _stepped),
     (rf"{_UNIT} (?P<step>pasad[oa]|proxim[oa]|que viene)", _stepped),
-    (rf"(?:{_STEP}|on) {_WEEKDAY}", _latest_weekday),
+    (rf"(?:{_STEP}|on|since) {_WEEKDAY}", _latest_weekday),
     (rf"el {_WEEKDAY}(?: {_STEP})?", _latest_weekday),
 ]
 _PATTERNS = [
