@@ -202,3 +202,19 @@ def test_the_projects_decisions_are_judged(root, store):
         assert len(store.conflicts.list().conflicts) == 2
         project.update({"decisions": []})
         assert store.conflicts.list().conflicts == []
+
+
+def test_a_long_text_keeps_its_rank_for_a_part_that_is_not_disputed(store):
+    handbook = (
+        f"{SEVEN} Lockers are emptied by the staff every night, so take your things home. "
+        "Towels can be hired at the front desk, and must be returned to the blue basket. "
+        "Members may bring one guest a month, who signs the visitors' book on arrival. "
+        "Bicycles go in the rack behind the building, which has a roof and a camera. "
+        "The sauna is for adults only, and is cleaned on the first day of each month. "
+        "Lost property is kept for six weeks, and then given to a charity in the town. "
+        "Complaints are read by the manager, who answers each one of them in writing. "
+        "Chalk is allowed only on the lifting platforms at the far end of the hall."
+    )
+    old, new = saved(store, handbook, NINE)
+    assert order(store, "where do I leave my bicycle?") == [(old, new), (new, None)]
+    assert order(store, "when does the gym open?") == [(new, None), (old, new)]

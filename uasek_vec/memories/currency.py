@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from uasek_vec.conflicts.findings import Finding, known_about
+from uasek_vec.conflicts.findings import Finding, known_about, listed
+from uasek_vec.conflicts.judging.reading import LONGEST_NOTE_BYTES
 from uasek_vec.engine.call import Call
 from uasek_vec.memories.citations import missing_from
 from uasek_vec.memories.synced_files import left_their_files
@@ -15,6 +16,7 @@ from uasek_vec.storage.filters import Filter
 # A false conflict must not bury the hit that was asked for.
 _MOST_PUT_ABOVE = 2
 _LONGEST_CHAIN = 30
+_CLEAR_LEAD = 0.12  # In relevance.
 
 
 class Updates:
@@ -55,6 +57,14 @@ class Updates:
         own = [*self.newer_than(memory), *self.newer_than(memory, "doubt")][:_MOST_PUT_ABOVE]
         return [*self.chain_from(own[0])[:1], *own] if own else []
 
+    def refutes(self, hit: Hit) -> bool:
+        """Whether a conflict is about what matched, and not about another part of a long text."""
+        content = hit.memory.content
+        against = [each for each in self.about(hit.memory) if each.older.content == content]
+        sentences = [each.sentences[0] for each in listed(against).conflicts]
+        is_one_note = len(content[: LONGEST_NOTE_BYTES + 1].encode()) <= LONGEST_NOTE_BYTES
+        return any(is_one_note or each in hit.passage or hit.passage in each for each in sentences)
+
     def chain_from(self, memory: Memory) -> list[Memory]:
         """Its update, that one's update and so on, from the last backwards."""
         chain = [memory]
@@ -73,15 +83,20 @@ class Updates:
 def current_first(call: Call, hits: Sequence[Hit], wanted: Filter, updates: Updates) -> list[Hit]:
     """Each hit with its updates above it, though they were no hits.
 
-    One in the vault keeps its rank, and so does an archived one, which was asked for.
+    One in the vault keeps its rank, and so does an archived one, which was asked for. So does one
+    that matches far better than its update, unless that refutes what matched.
     """
     by_id, ordered = {hit.memory.id: hit for hit in hits}, dict[str, Hit]()
     by_text = {hit.memory.content: hit for hit in reversed(hits) if hit.memory.is_active}
     for hit in hits:
-        if hit.memory.store == "vault" or not hit.memory.is_active:
-            ordered.setdefault(hit.memory.id, hit)
         among_hits = [each for each in updates.newer_than(hit.memory) if each.content in by_text]
-        for newer in [*updates.successors(hit.memory), *among_hits]:
+        above = [*updates.successors(hit.memory), *among_hits]
+        rivals = (by_text[each.content].relevance for each in above if each.content in by_text)
+        leads = above and hit.relevance - max(rivals, default=0) > _CLEAR_LEAD
+        is_kept = hit.memory.store == "vault" or not hit.memory.is_active
+        if is_kept or (leads and not updates.refutes(hit)):
+            ordered.setdefault(hit.memory.id, hit)
+        for newer in above:
             own = by_id.get(newer.id) or by_text.get(newer.content)
             newer = own.memory if own else newer
             if placed := ordered.get(newer.id):

@@ -1,6 +1,7 @@
 """Which sentences of two texts are about the same thing, and so worth the judge's time."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -22,6 +23,8 @@ _COMMON_TERM = 50
 _TERSE_TERMS, _LONGEST_TERSE = 5, 80
 _TELLING_WORDING = 0.1
 _ARTICLE_BYTES = 400
+_MID_SENTENCE = re.compile(r"(?:\w |[,，、] ?)\Z")
+_SHARED_BY_AN_EDIT = 0.5
 
 
 def closest_claims(
@@ -37,6 +40,7 @@ def closest_claims(
     else:
         focused = product(_within(ones, focus[0]), _within(others, focus[1]))
         pairs = [*dict.fromkeys([*sharing_words(ones, others), *focused])][:_MOST_PAIRS_COMPARED]
+    pairs = [pair for pair in pairs if _can_be_read(pair, texts)]
     closeness = _closeness(pairs, embed)
     # Among many sentences, some are close by chance.
     least = _LEAST_CLOSENESS + min(0.1, 0.012 * math.log2(count or 1))
@@ -75,6 +79,16 @@ def _closeness(pairs: list[ClaimPair], embed: Embed) -> dict[ClaimPair, float]:
     claims = list(dict.fromkeys(claim for pair in pairs for claim in pair))
     vectors = dict(zip(claims, embed([claim.in_context for claim in claims]), strict=True))
     return {(a, b): float(vectors[a] @ vectors[b]) + _wording(a, b) for a, b in pairs}
+
+
+def _can_be_read(pair: ClaimPair, texts: tuple[str, str]) -> bool:
+    """The tail of a sentence that was cut for its length misleads, except beside its own edit."""
+    is_tail = (
+        _MID_SENTENCE.search(text[max(claim.span[0] - 3, 0) : claim.span[0]])
+        for claim, text in zip(pair, texts, strict=True)
+    )
+    one, other = (claim.terms for claim in pair)
+    return not any(is_tail) or len(one & other) >= _SHARED_BY_AN_EDIT * len(one | other)
 
 
 def _are_articles(one: str, other: str) -> bool:
