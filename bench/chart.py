@@ -1,4 +1,4 @@
-"""The chart in docs/benchmarks.md: `python -m bench.peers --chart` draws it again."""
+"""Recall against search time, beside the peers: `python -m bench.peers --chart` draws it."""
 
 from pathlib import Path
 from typing import Any
