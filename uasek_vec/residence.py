@@ -79,6 +79,9 @@ def note(event: str) -> None:
             later_half = log.read().partition(b"\n")[2]
             log.truncate(0)
             log.write(later_half)
+        log.seek(max(log.tell() - 1, 0))
+        if log.read(1) not in (b"", b"\n"):  # A crash's traceback may stop in mid-line.
+            log.write(b"\n")
         log.write(f"{_stamp(time.time())} [{os.getpid()}] {event}\n".encode(errors="replace"))
 
 

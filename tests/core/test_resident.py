@@ -221,6 +221,12 @@ def test_a_crash_is_logged_and_the_doctor_shows_it(client, store, memory):
     assert "Segmentation fault" in log and "private remark" not in log
 
 
+def test_a_trouble_after_a_torn_line_is_still_shown(client, store):
+    residence.log_file().write_text('  File "half a traceback')
+    residence.note(residence.abrupt_end("7"))
+    assert "process 7 crashed" in doctor_on_the_resident(store)
+
+
 def test_the_log_stays_small(client):
     for number in range(3_000):
         residence.note(f"event {number} {'x' * 100}")
