@@ -440,3 +440,20 @@ def test_filters_lose_no_match_and_the_index_agrees_with_exact_search(store):
             overlaps.append(len(np.intersect1d(indexed.ids, exact)))
     assert np.mean(overlaps) > 9.5
     assert indexed.covered == 1501
+
+
+@pytest.mark.parametrize(
+    ("query", "sign"),
+    [
+        ("which port does the API use", "cross-encoder"),
+        ("Is the API on port 80?", "cross-encoder"),
+        ("Move the API to /v2?page=1 and test it", "cross-encoder, on no question"),
+        ("¿En qué puerto está la API?", "multilingual cross-encoder"),
+        ("接口用哪个端口", "multilingual cross-encoder"),
+        ("接口 端口", "multilingual cross-encoder, on no question"),
+    ],
+)
+def test_a_cross_encoder_is_trusted_most_on_a_question(store, query, sign):
+    texts = ["The API is served on port 80.", "The API of the shop has a health check."]
+    assert reranking.cross_encode(query, texts, engine_of(store).models)[0] == sign
+    assert ranking.weights()[sign] <= ranking.weights()[sign.partition(",")[0]]

@@ -11,7 +11,7 @@ import numpy as np
 from bench import data
 from training.ranking import corpus
 from uasek_vec import MemoryStore
-from uasek_vec.search import reranking
+from uasek_vec.search import ranking, reranking
 from uasek_vec.search.evidence import Evidence
 from uasek_vec.search.retrieval import Retriever
 from uasek_vec.storage.filters import where
@@ -41,8 +41,7 @@ class Example(NamedTuple):
         return self.suite.startswith("Written")
 
     def best_of_each_memory(self, points: np.ndarray) -> np.ndarray:
-        order = np.argsort(-points, kind="stable")
-        return order[np.sort(np.unique(self.memories[order], return_index=True)[1])]
+        return ranking.best_of_each_memory(points, self.memories)
 
 
 def examples(stores: Path) -> Iterator[Example]:

@@ -12,11 +12,10 @@ from uasek_vec.search.tasks import SUITS
 
 Weights = dict[str, float]
 
-SECOND_STAGE = [reranking.ENGLISH, reranking.MULTILINGUAL]
 # The data has too few identifiers to fit one, and an exact match must simply win. Nor has it
 # questions that are only about a period. The map is fitted to add 1, but to tasks alone.
 FIXED = {"identifier": 7.0, "in the period": 14.0, SUITS: 0.45}
-SIGNS = [name for name in ranking.weights() if name not in SECOND_STAGE]
+SIGNS = [name for name in ranking.weights() if name not in reranking.SIGNS]
 # So that no kind of data decides everything by its size.
 SUITE_WEIGHTS = {
     "LoCoMo": 1.5,
@@ -81,7 +80,7 @@ def add_second_opinion(example: Example, weights: Weights, models: Models) -> No
 def fit_second_stage(taught: Sequence[Example], first: Weights) -> Weights:
     """Each cross-encoder's weight, beside a weight of 1 for the first stage."""
     weights = {}
-    for name in SECOND_STAGE:
+    for name in reranking.SIGNS:
         lists = []
         for each in taught:
             if (sign := each.evidence.signs.get(name)) is not None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from uasek_vec.conflicts.findings import Finding, known_about, listed
-from uasek_vec.conflicts.judging.reading import LONGEST_NOTE_BYTES
+from uasek_vec.conflicts.judging.reading import is_note
 from uasek_vec.engine.call import Call
 from uasek_vec.memories.citations import missing_from
 from uasek_vec.memories.synced_files import left_their_files
@@ -62,8 +62,7 @@ class Updates:
         content = hit.memory.content
         against = [each for each in self.about(hit.memory) if each.older.content == content]
         sentences = [each.sentences[0] for each in listed(against).conflicts]
-        is_one_note = len(content[: LONGEST_NOTE_BYTES + 1].encode()) <= LONGEST_NOTE_BYTES
-        return any(is_one_note or each in hit.passage or hit.passage in each for each in sentences)
+        return any(is_note(content) or s in hit.passage or hit.passage in s for s in sentences)
 
     def chain_from(self, memory: Memory) -> list[Memory]:
         """Its update, that one's update and so on, from the last backwards."""

@@ -14,7 +14,7 @@ from uasek_vec.storage.catalog import Catalog, Mask
 from uasek_vec.storage.passages import Ids
 
 WEIGHTS_FILE = bundled("models") / "offering.json"
-WORTH_OFFERING = 0.13
+WORTH_OFFERING = 0.115
 """It is low, since a note that was needed and missed costs more than a needless line."""
 WORTH_ADDING = WORTH_OFFERING / 3
 """Beside one that is worth offering."""
@@ -43,8 +43,7 @@ def signs(
 ) -> dict[str, Floats]:
     """`memories` has the row number of each passage's."""
     points = ranking.points(evidence) + mapped.get(SUITS, 0)
-    order = np.argsort(-points)
-    best_of_each = points[order[np.unique(memories[order], return_index=True)[1]]]
+    best_of_each = points[ranking.best_of_each_memory(points, memories)]
     meaning, same = evidence.signs["meaning"], np.ones_like(points)
     share = points - np.logaddexp.reduce(best_of_each)
     return mapped | {

@@ -17,6 +17,11 @@ _ASKS_WHEN = re.compile(
     r"|fecha|mes|año)\b|什么时候|何时|哪一?[天年]|多久",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(
+    r"\?(?:\s|$)|？|^¿|^(?:wh(?:at|ich|o[ms]?e?|en|ere|y)|how|qué|quién|cuál|cuándo|dónde|cómo)\b"
+    r"|什么|哪|谁|怎么|如何|多少|吗$",
+    re.IGNORECASE,
+)
 _NAME = re.compile(r"\b([A-Z][a-z]+)\b(['’]s\b)?")
 _MOST_PERIODS = 4
 _BRIEF_BYTES, _MOST_TIMES_BRIEF = 100, 7
@@ -64,6 +69,10 @@ def parse_query(text: str, catalog: Catalog, today: date) -> ParsedQuery:
         asks_when=bool(_ASKS_WHEN.search(text)),
         speaker=speakers.pop() if len(speakers) == 1 else None,
     )
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text.strip()))
 
 
 def _as_speaker(term: QueryTerm, catalog: Catalog, least: float = 1) -> str | None:

@@ -10,6 +10,7 @@ from uasek_vec.config import bundled
 from uasek_vec.inference.runtime import Floats
 from uasek_vec.records import Memory
 from uasek_vec.search.evidence import IN_THE_PERIOD, Evidence
+from uasek_vec.storage.passages import Ids
 
 WEIGHTS_FILE = bundled("models") / "ranking.json"
 
@@ -28,6 +29,12 @@ def weights() -> dict[str, float]:
 
 def points(evidence: Evidence) -> Floats:
     return _weighted(evidence, weights())
+
+
+def best_of_each_memory(points: Floats, memories: Ids) -> Ids:
+    """The positions of the passages that stand for their memories, best first."""
+    order = np.argsort(-points, kind="stable")
+    return order[np.sort(np.unique(memories[order], return_index=True)[1])]
 
 
 def relevance(points: Floats) -> Floats:

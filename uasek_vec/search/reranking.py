@@ -6,19 +6,23 @@ import numpy as np
 
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Floats
+from uasek_vec.search.query import is_question
 from uasek_vec.storage.catalog import Catalog
 from uasek_vec.storage.passages import Ids
 from uasek_vec.text.language import english_share, language_of
 from uasek_vec.text.passages import passage_text
 
 ENGLISH, MULTILINGUAL = "cross-encoder", "multilingual cross-encoder"
+# Both learned from questions. On a task or on bare keywords, they have weights of their own.
+_NO_QUESTION = "{}, on no question"
+SIGNS = [ENGLISH, MULTILINGUAL, *map(_NO_QUESTION.format, (ENGLISH, MULTILINGUAL))]
 
 _MOST_CONTENDERS = 16
 # A cross-encoder hardly ever makes up more points than this.
 _REACH = 3.0
 # Its time goes with what it reads, and most of what it gains is between the first two. The first
 # stage is less sure outside English, and least across languages, where no words match.
-_MOST_BYTES_READ = {ENGLISH: 800, MULTILINGUAL: 2_400}
+_MOST_BYTES_READ = {ENGLISH: 800, MULTILINGUAL: 4_000}
 _MOST_CONTEXT, _ENOUGH_WITH_CONTEXT = 160, 260  # In characters.
 _LONGEST_QUERY = 200
 _LEAST_ENGLISH_SHARE = 0.12
@@ -52,7 +56,7 @@ def _after(previous: str, text: str) -> str:
 
 
 def cross_encode(query: str, texts: Sequence[str], models: Models) -> tuple[str, Floats]:
-    """The name of the model that was fit to read these, and its scores around their mean.
+    """One of `SIGNS`, and the scores around their mean, by the model that is fit to read these.
 
     The texts come best first. Those that were not worth its time get 0.
     """
@@ -64,7 +68,8 @@ def cross_encode(query: str, texts: Sequence[str], models: Models) -> tuple[str,
         pairs = pairs[: max(2, fitting - fitting % 2)]  # Two are read side by side.
     model = models.reranker if name == ENGLISH else models.multilingual_reranker
     scores = model.logits(pairs)[:, 0]
-    return name, np.pad(scores - scores.mean(), (0, len(texts) - len(pairs)))
+    sign = name if is_question(query) else _NO_QUESTION.format(name)
+    return sign, np.pad(scores - scores.mean(), (0, len(texts) - len(pairs)))
 
 
 def _all_english(query: str, texts: Sequence[str]) -> bool:

@@ -22,7 +22,11 @@ _LONGEST_SHARED, _WORDS_OF_CONTEXT = 130, 8
 
 def are_notes(texts: Texts) -> bool:
     """Whether both are short enough to be read whole."""
-    return all(len(text[: LONGEST_NOTE_BYTES + 1].encode()) <= LONGEST_NOTE_BYTES for text in texts)
+    return all(map(is_note, texts))
+
+
+def is_note(text: str) -> bool:
+    return len(text[: LONGEST_NOTE_BYTES + 1].encode()) <= LONGEST_NOTE_BYTES
 
 
 def are_terse(texts: Texts) -> bool:
