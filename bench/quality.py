@@ -95,7 +95,7 @@ def _weak_hits(stores: Path) -> None:
 
 def _compiled_against_original() -> None:
     """By cosine alone, on whole memories."""
-    from uasek_vec.inference.originals import OriginalEmbedder
+    from uasek_vec.inference.converting.originals import OriginalEmbedder
 
     original = OriginalEmbedder(manifest()["embedder"]).model
     compiled = Models(Settings.from_environment().models).embedder

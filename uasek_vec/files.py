@@ -26,6 +26,10 @@ def status_of(path: Path) -> os.stat_result | None:
         return None
 
 
+def size_of(path: Path) -> int:
+    return status.st_size if (status := status_of(path)) else 0
+
+
 def file_id(path: Path) -> tuple[int, int] | None:
     status = status_of(path)
     return status and (status.st_dev, status.st_ino)

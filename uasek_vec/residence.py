@@ -3,6 +3,7 @@
 The log never holds a user's text, so a purge has nothing to erase there.
 """
 
+import json
 import os
 import socket
 import stat
@@ -11,18 +12,44 @@ import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, NamedTuple
 
 import uasek_vec
+from uasek_vec.config import user_cache
 
 TROUBLE = "trouble:"
+LOOPBACK = "127.0.0.1"
 
+_LOCKED_BYTE = 1_024  # Past the text, which Windows would not let others read.
 _MOST_LOG_BYTES = 200_000
 _REPORTED_DAYS = 7
 
 
+class Port(NamedTuple):
+    """What the address holds where there are no Unix sockets. Each start has new words."""
+
+    number: int
+    process: int
+    knock: str
+    """A client says it first, since any user can reach a port."""
+    answer: str
+    """The resident says it back, since any user can listen on a port that it has left."""
+
+    @classmethod
+    def read(cls) -> "Port":
+        return cls(*json.loads(address().read_bytes()))
+
+
 def is_enabled() -> bool:
-    switched_off = os.environ.get("UASEK_RESIDENT", "").lower() in ("0", "off", "false", "no")
-    return not switched_off and sys.platform != "win32"
+    return _setting() not in ("0", "off", "false", "no")
+
+
+def uses_port() -> bool:
+    return sys.platform == "win32" or _setting() == "port"
+
+
+def _setting() -> str:
+    return os.environ.get("UASEK_RESIDENT", "").lower()
 
 
 def installation() -> str:
@@ -33,12 +60,21 @@ def installation() -> str:
 
 def address() -> Path:
     """Outside any store, since a socket's path must be short, in a folder for this user alone."""
-    folder = Path(os.environ.get("TMPDIR") or "/tmp").absolute() / f"uasek-vec-{os.getuid()}"
-    folder.mkdir(0o700, exist_ok=True)
-    status = folder.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{folder} is not private")
-    return folder / f"{zlib.crc32(installation().encode()):08x}.sock"
+    name = f"{zlib.crc32(installation().encode()):08x}"
+    return _private_folder() / (f"{name}-port.json" if uses_port() else f"{name}.sock")
+
+
+def _private_folder() -> Path:
+    if sys.platform == "win32":
+        (folder := user_cache() / "resident").mkdir(0o700, parents=True, exist_ok=True)
+    else:
+        folder = Path(os.environ.get("TMPDIR") or "/tmp").absolute() / f"uasek-vec-{os.getuid()}"
+        folder.mkdir(0o700, exist_ok=True)
+        status = folder.lstat()
+        is_own = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
+        if not is_own or status.st_mode & 0o077:
+            raise PermissionError(f"{folder} is not private")
+    return folder
 
 
 def lock_file() -> Path:
@@ -50,8 +86,27 @@ def log_file() -> Path:
     return address().with_name("resident.log")
 
 
+def try_to_lock(file: IO[str]) -> bool:
+    """Until it is closed. Not by filelock, whose import would slow every hook."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(file.fileno(), _LOCKED_BYTE, os.SEEK_SET)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
 def connect(seconds: float) -> socket.socket | None:
     """None if no resident is running."""
+    if uses_port():
+        return _connect_to_port(seconds)
     path, connection = address(), socket.socket(socket.AF_UNIX)
     connection.settimeout(seconds)
     try:
@@ -62,6 +117,16 @@ def connect(seconds: float) -> socket.socket | None:
             return None
         raise
     return connection
+
+
+def _connect_to_port(seconds: float) -> socket.socket | None:
+    with lock_file().open("a") as lock:
+        if try_to_lock(lock):  # Its port may be another program's by now.
+            return None
+    try:
+        return socket.create_connection((LOOPBACK, Port.read().number), seconds)
+    except (FileNotFoundError, ValueError, ConnectionRefusedError, TimeoutError):
+        return None  # It is starting or ending.
 
 
 def process_id() -> int | None:

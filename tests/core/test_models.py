@@ -21,7 +21,7 @@ DEFAULT_FOLDER = Path(Settings.from_environment().models)
 
 
 def test_the_compiled_embedder_ranks_like_its_original():
-    from uasek_vec.inference.originals import OriginalEmbedder
+    from uasek_vec.inference.converting.originals import OriginalEmbedder
 
     original = OriginalEmbedder(manifest()["embedder"]).model
     texts = [memory["content"] for memory in NOTES.memories]

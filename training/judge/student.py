@@ -8,8 +8,8 @@ import torch
 import transformers
 from torch.nn.utils.rnn import pad_sequence
 
+from uasek_vec.inference.converting.originals import keep_first_token_only
 from uasek_vec.inference.manifest import manifest
-from uasek_vec.inference.originals import keep_first_token_only
 
 Pair = tuple[str, str]
 

@@ -15,6 +15,7 @@ from uasek_vec.conflicts.judging.judge import Judge
 from uasek_vec.engine.call import Call, our_errors
 from uasek_vec.engine.project_items import follow_project_state
 from uasek_vec.errors import ModelError, UasekError
+from uasek_vec.inference.download_policy import downloading
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage.connections import BusyError
 from uasek_vec.storage.filters import ACTIVE, JUDGED
@@ -107,7 +108,7 @@ def take_turn(call: Call) -> None:
         return
     engine.next_step_at = float("inf")  # One thread is enough.
     try:
-        with suppress(UasekError), our_errors(engine):
+        with suppress(UasekError), our_errors(engine), downloading("never"):
             take_step(call)
     finally:
         engine.next_step_at = started + _REST_PER_SECOND_OF_WORK * (monotonic() - started)

@@ -1,4 +1,4 @@
-"""The models: prepared once with sentence-transformers, then run through ONNX alone."""
+"""The models: fetched once, filled into the graphs that we ship, and run through ONNX alone."""
 
 import os
 

@@ -36,11 +36,20 @@ class ModelSpec(BaseModel, frozen=True):
     """The folder of an earlier release's model, which is used while this one is missing."""
 
     def folder(self, models: Path) -> Path:
+        return models / self._folder_name()
+
+    @cache  # noqa: B019 - there are only a few.
+    def _folder_name(self) -> str:
         recipe = f"{_COMPILER_VERSION} {self.name} {self.revision} {self.precision}"
         if self.adapter:
             recipe += f" {_file_digest(self.adapter)}"
         label = re.sub(r"[^\w.-]+", "-", Path(self.name).name)
-        return models / f"{label}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+        return f"{label}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
+
+    def is_in(self, models: Path) -> bool:
+        """It, or the earlier release's that stands in for it."""
+        folders = [self.folder(models), *([models / self.fallback] if self.fallback else [])]
+        return any((each / CARD_FILE).exists() for each in folders)
 
 
 class Template(BaseModel):
@@ -69,12 +78,21 @@ class Card(BaseModel):
     unrelated_cosine: float = 0.0
     related_cosine: float = 1.0
 
+    @classmethod
+    def read(cls, folder: Path) -> "Card":
+        return cls.model_validate_json((folder / CARD_FILE).read_bytes())
+
 
 @cache
 def manifest() -> dict[str, ModelSpec]:
     """The default model of each job."""
     entries = json.loads((bundled("models") / "manifest.json").read_bytes())
     return {job: ModelSpec(**entry) for job, entry in entries.items()}
+
+
+def missing_defaults(models: Path) -> list[ModelSpec]:
+    """In the order in which they are likely to be needed."""
+    return [spec for spec in manifest().values() if not spec.is_in(models)]
 
 
 @cache

@@ -6,8 +6,13 @@ import time
 from pathlib import Path
 from typing import TypeVar, cast
 
-from uasek_vec.errors import ModelError
-from uasek_vec.inference.manifest import CARD_FILE, ModelSpec, embedder_spec, manifest
+from uasek_vec.inference.manifest import (
+    CARD_FILE,
+    ModelSpec,
+    embedder_spec,
+    manifest,
+    missing_defaults,
+)
 from uasek_vec.inference.runtime import CompiledModel, Embedder, PairClassifier
 
 FIRST_JUDGE = ""
@@ -71,14 +76,17 @@ class Models:
         # A lock for each, so that no search waits for the judge to load; and anew after a fork.
         with _loading.setdefault((os.getpid(), folder), threading.Lock()):
             if (model := _loaded.get(folder)) is None:
-                if not (folder / CARD_FILE).exists():
-                    choice = "" if spec.revision else f" --model {spec.name}"
-                    raise ModelError(
-                        f"The model {spec.name} is not in {self.folder}. Run `memory models"
-                        f"{choice}` to download it, or set UASEK_MODELS to a prepared folder."
-                    )
+                if missing_defaults(self.folder) or not (folder / CARD_FILE).exists():
+                    self._fetch(spec)
                 model = _loaded[folder] = kind(folder)
             return cast("_Model", model)
+
+    def _fetch(self, spec: ModelSpec) -> None:
+        from uasek_vec.inference import first_use
+
+        if not spec.is_in(self.folder):
+            first_use.obtain(spec, self.folder)
+        first_use.fetch_the_rest(self.folder)
 
 
 def forget_loaded(folder: Path) -> None:

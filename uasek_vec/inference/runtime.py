@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from uasek_vec import pacing
 from uasek_vec.errors import ModelError
-from uasek_vec.inference.manifest import CARD_FILE, GRAPH_FILE, Card
+from uasek_vec.inference.manifest import GRAPH_FILE, Card
 from uasek_vec.inference.tokenizer import load_tokenizer
 
 Floats = NDArray[np.float32]
@@ -33,7 +33,7 @@ _CHARACTERS_PER_TOKEN = 16
 class CompiledModel:
     def __init__(self, folder: Path) -> None:
         try:
-            self.card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
+            self.card = Card.read(folder)
             self._tokenize = load_tokenizer(folder)
             self._session = _open_session(folder / GRAPH_FILE)
         except Exception as error:  # These libraries' errors share no narrower base.

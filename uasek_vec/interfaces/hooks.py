@@ -9,6 +9,7 @@ from typing import Any
 
 from uasek_vec.config import MEMORY_FOLDER, STATE_FILE, find_root
 from uasek_vec.errors import InvalidInputError, UasekError
+from uasek_vec.inference.download_policy import downloading
 from uasek_vec.interfaces.client import Client
 from uasek_vec.text.decoding import decode
 
@@ -67,7 +68,8 @@ def _quietly_recall(client: Client, prompt: str | None) -> dict[str, Any]:
     stdout = os.dup(1)
     os.dup2(2, 1)
     try:
-        return client.call("recall", prompt=prompt)
+        with downloading("in the background"):
+            return client.call("recall", prompt=prompt)
     finally:
         sys.stdout.flush()
         os.dup2(stdout, 1)

@@ -14,6 +14,7 @@ from uasek_vec.engine.call import Call
 from uasek_vec.engine.operations import Caller
 from uasek_vec.errors import ModelError, StorageError, UasekError
 from uasek_vec.files import PRIVATE_FILE, explained
+from uasek_vec.inference.download_policy import downloading
 from uasek_vec.inference.models import FIRST_JUDGE, FIRST_JUDGE_NOTICE
 from uasek_vec.inference.prepare import model_status, needed_models
 from uasek_vec.maintenance import compaction
@@ -61,7 +62,7 @@ def check(call: Call, *, progress: OnProgress = silent) -> Checkup:
             checks.append(Check(name=name, ok=False, message="Not tried without the database."))
             continue
         try:
-            with explained(f"check the {name}"), diagnosing(call.db.path):
+            with explained(f"check the {name}"), diagnosing(call.db.path), downloading("never"):
                 checks.append(Check(name=name, ok=True, message=step()))
         except UasekError as error:
             checks.append(Check(name=name, ok=False, message=str(error)))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from uasek_vec import times
+from uasek_vec.errors import ModelError
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import Embedder, Floats
 from uasek_vec.records import Memory
@@ -122,7 +123,11 @@ class Retriever:
         if len(positions) < 2:
             return {}
         texts = reranking.texts_in_context(evidence.passages[positions], self.catalog)
-        name, scores = reranking.cross_encode(query, texts, self.models)
+        try:
+            name, scores = reranking.cross_encode(query, texts, self.models)
+        except ModelError as error:
+            self.finder.notify(f"The hits were not reranked. {error}")
+            return {}
         sign = np.zeros(len(evidence.passages), np.float32)
         sign[positions] = scores
         return {name: sign}

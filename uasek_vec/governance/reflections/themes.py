@@ -50,14 +50,33 @@ def _groups(vectors: Vectors) -> list[np.ndarray]:
     if len(vectors) < 3:  # Too few to have a centre.
         return [np.array([place]) for place in range(len(vectors))]
 
-    from scipy.cluster.hierarchy import fcluster, linkage  # Slow to import.
-
     # A model's raw cosines are bunched together, each model's at its own level.
     centred = vectors - vectors.mean(0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
-    distances = np.clip(1 - centred @ centred.T, 0, None)[np.triu_indices(len(vectors), 1)]
-    labels = fcluster(linkage(distances, "average"), distances.mean() - _LEAST_LIKENESS, "distance")
-    return [np.flatnonzero(labels == label) for label in dict.fromkeys(labels)]
+    cosines = (centred @ centred.T).astype(np.float64)
+    usual = cosines[np.triu_indices(len(vectors), 1)].mean()
+    return average_linkage(cosines, usual + _LEAST_LIKENESS)
+
+
+def average_linkage(likeness: np.ndarray, least: float) -> list[np.ndarray]:
+    """Merge the groups that are each other's nearest, while their members' mean reaches `least`."""
+    likeness, members = likeness.copy(), {place: [place] for place in range(len(likeness))}
+    np.fill_diagonal(likeness, -np.inf)
+    chain, finished = list[int](), []
+    while members:
+        chain = chain or [next(iter(members))]
+        last, nearest = chain[-1], int(likeness[chain[-1]].argmax())
+        if likeness[last, nearest] < least:
+            finished.append(members.pop(chain.pop()))
+        elif len(chain) > 1 and likeness[last, chain[-2]] == likeness[last, nearest]:
+            kept, gone = chain.pop(), chain.pop()
+            sizes = len(members[kept]), len(members[gone])
+            likeness[kept] = likeness[:, kept] = np.average(likeness[[kept, gone]], 0, sizes)
+            likeness[gone] = likeness[:, gone] = -np.inf
+            members[kept] += members.pop(gone)
+        else:
+            chain.append(nearest)
+    return [np.array(each) for each in sorted(map(sorted, finished))]
 
 
 def _words(memory: Memory) -> list[str]:

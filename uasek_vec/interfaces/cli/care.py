@@ -31,8 +31,8 @@ def models(
         bool, Option("--check", help="Only show them. Exit 1 if any is missing.")
     ] = False,
 ) -> None:
-    """It needs the network once. For a machine without one, prepare a folder with --to, carry
-    it over, and set UASEK_MODELS to it."""
+    """Otherwise they are fetched as they are first needed. For a machine without a network,
+    prepare a folder with --to, carry it over, and set UASEK_MODELS to it."""
     settings = Settings.from_environment()
     folder = absolute(to or settings.models)
     needed = needed_models(model_name(model) if model else settings.embedder)
@@ -43,7 +43,7 @@ def models(
     statuses = [model_status(job, spec, folder).model_dump() for job, spec in needed.items()]
     run.emit({"folder": str(folder), "models": statuses}, _show_models)
     if not all(status["ready"] for status in statuses):
-        tell("Run `memory models` to download and compile the missing ones.")
+        tell("Run `memory models` to download the missing ones.")
         raise Exit(1)
 
 

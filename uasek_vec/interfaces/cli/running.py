@@ -1,7 +1,7 @@
 """What a `memory` command is given when it runs, so that it only has to say what is its own."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import cached_property
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from uasek_vec.config import find_root
+from uasek_vec.inference.download_policy import downloading
 from uasek_vec.interfaces.cli.options import GROUPS
 from uasek_vec.interfaces.cli.terminal import print_json, progress_display, tell
 from uasek_vec.interfaces.client import Client, Reply
@@ -29,6 +30,7 @@ class Run:
     def client(self) -> Client:
         """For the root and role that were chosen. It is closed when the command ends."""
         chosen = self._ctx.obj
+        self._ctx.with_resource(downloading("now", progress_display))
         return self._ctx.with_resource(closing(Client(find_root(chosen["root"]), chosen["role"])))
 
     def forward(self, operation: str, **changed: Any) -> Reply:
@@ -36,8 +38,9 @@ class Run:
         return self.client.call(operation, **self.options | changed)
 
     def call_with_progress(self, operation: str, **arguments: Any) -> Reply:
-        with progress_display() as progress:
-            return self.client.call(operation, **arguments, progress=progress)
+        client = self.client
+        with progress_display() as progress, downloading("now", lambda: nullcontext(progress)):
+            return client.call(operation, **arguments, progress=progress)
 
     def emit(self, reply: Reply, show: Callable[..., None], **how: Any) -> None:
         """Print a reply as JSON, or for people with its warnings after it."""

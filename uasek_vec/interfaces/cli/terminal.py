@@ -12,7 +12,7 @@ from unicodedata import east_asian_width
 
 import typer
 
-from uasek_vec.progress import OnProgress
+from uasek_vec.progress import OnProgress, by_stage
 from uasek_vec.text.markup import without_controls
 
 _WIDEST = 100
@@ -73,14 +73,7 @@ def counted(count: int, noun: str = "memory") -> str:
 def progress_display() -> Iterator[OnProgress]:
     """A bar in a terminal; elsewhere, a line as each stage begins."""
     if not sys.stderr.isatty():
-        seen = set()
-
-        def announce(stage: str, done: int, total: int | None) -> None:
-            if stage not in seen:
-                seen.add(stage)
-                print(f"{stage}…", file=sys.stderr)
-
-        yield announce
+        yield by_stage(lambda line: print(line, file=sys.stderr))
         return
 
     from rich import progress

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import anyio
 import anyio.to_thread
-from mcp import types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server
 from pydantic.alias_generators import to_camel
 
-from uasek_vec import __version__, limits
+from uasek_vec import limits
 from uasek_vec.config import Role
 from uasek_vec.errors import InvalidInputError, UasekError
+from uasek_vec.inference.manifest import missing_defaults
 from uasek_vec.interfaces.client import Client
 from uasek_vec.interfaces.mcp import tools
 from uasek_vec.interfaces.mcp.replies import as_text, for_agent, page_of
+from uasek_vec.interfaces.mcp.sdk import Wire, make_server
 from uasek_vec.interfaces.mcp.stdio import serve_on_stdio
 from uasek_vec.text.tokens import clip_to_tokens
 
@@ -48,6 +50,10 @@ winner.""",
 
 def serve(client: Client) -> None:
     """Until the host closes stdin."""
+    if missing_defaults(models := Path(client.settings.models)):
+        from uasek_vec.inference.first_use import fetch_the_rest
+
+        fetch_the_rest(models)  # So that they may be there by the first call.
     anyio.run(serve_on_stdio, build_server(client))
 
 
@@ -55,53 +61,39 @@ def build_server(client: Client) -> Server[Any]:
     # One call at a time, in order, so that a search finds the save that was sent before it.
     turn = anyio.CapacityLimiter(1)
 
-    async def list_tools(ctx: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=_described_tools())
-
-    async def call_tool(
-        ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        host = ctx.session.client_params
-        caller = host.client_info.name.strip()[: limits.LABEL_CHARACTERS] if host else ""
-        work = (client, params.name, params.arguments or {}, caller)
+    async def call_tool(name: str, arguments: Wire, host: str) -> Wire:
+        work = (client, name, arguments, host.strip()[: limits.LABEL_CHARACTERS])
         try:
             return await anyio.to_thread.run_sync(_run_tool, *work, limiter=turn)
         except UasekError as error:
-            message = _in_tools_terms(clip_to_tokens(str(error), tools.REPLY_TOKENS), params.name)
-            return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
+            message = _in_tools_terms(clip_to_tokens(str(error), tools.REPLY_TOKENS), name)
+            return _texts(message) | {"isError": True}
 
-    return Server(
-        "uasek-vec",
-        version=__version__,
-        instructions=_INSTRUCTIONS[client.role],
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-    )
+    return make_server(_INSTRUCTIONS[client.role], _described_tools, call_tool)
 
 
-def _described_tools() -> list[types.Tool]:
+def _described_tools() -> list[Wire]:
     return [
-        types.Tool(
-            name=name,
-            description=tool.description,
-            input_schema=tool.schema(),
-            annotations=_hints(tool),
-        )
+        {
+            "name": name,
+            "description": tool.description,
+            "inputSchema": tool.schema(),
+            "annotations": _hints(tool),
+        }
         for name, tool in tools.TOOLS.items()
     ]
 
 
-def _hints(tool: tools.Tool) -> types.ToolAnnotations:
-    if tool.read_only:
-        return types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    return types.ToolAnnotations(
-        read_only_hint=False, destructive_hint=False, open_world_hint=False
-    )
+def _hints(tool: tools.Tool) -> Wire:
+    hints = {"readOnlyHint": tool.read_only, "openWorldHint": False}
+    return hints if tool.read_only else hints | {"destructiveHint": False}
 
 
-def _run_tool(
-    client: Client, name: str, arguments: Mapping[str, Any], caller: str
-) -> types.CallToolResult:
+def _texts(*texts: str) -> Wire:
+    return {"content": [{"type": "text", "text": text} for text in texts]}
+
+
+def _run_tool(client: Client, name: str, arguments: Mapping[str, Any], caller: str) -> Wire:
     if name not in tools.TOOLS:
         raise InvalidInputError(f"There is no such tool. The tools are: {', '.join(tools.TOOLS)}.")
     tool = tools.TOOLS[name]
@@ -111,14 +103,10 @@ def _run_tool(
     operation, values = tool.route(given) if tool.route else (tool.operation, given)
     result = client.call(operation, **values)
     if operation == "context":
-        texts = [result["text"], *result["notices"]]
-        return types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
+        return _texts(result["text"], *result["notices"])
     reply = page_of(result, given.get("offset", 0)) if operation == "get" else for_agent(result)
-    return types.CallToolResult(
-        content=[types.TextContent(text=as_text(reply))],
-        structured_content=reply,
-        is_error=bool(reply.get("differences")),  # A long task must not go on.
-    )
+    is_error = bool(reply.get("differences"))  # A long task must not go on.
+    return _texts(as_text(reply)) | {"structuredContent": reply, "isError": is_error}
 
 
 def _in_tools_terms(message: str, name: str) -> str:

@@ -1,6 +1,6 @@
 """The SDK's stdio transport, made to answer all that was asked before the input ended."""
 
-import sys
+import os
 from typing import Any
 
 import anyio
@@ -8,6 +8,8 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
+
+from uasek_vec.interfaces.mcp.sdk import content_of
 
 _CHECK_SECONDS = 0.02
 _LAST_ANSWERS_SECONDS = 120
@@ -22,7 +24,7 @@ async def serve_on_stdio(server: Server[Any]) -> None:
     async def pass_requests() -> None:
         async with to_server, incoming:
             async for item in incoming:
-                match item.message if isinstance(item, SessionMessage) else None:
+                match content_of(item):
                     case types.JSONRPCRequest(id=request):
                         unanswered.add(str(request))
                     case types.JSONRPCNotification(params={"requestId": cancelled}):
@@ -36,13 +38,17 @@ async def serve_on_stdio(server: Server[Any]) -> None:
         async with from_server, outgoing:
             async for item in from_server:
                 await outgoing.send(item)
-                unanswered.discard(str(getattr(item.message, "id", None)))
+                unanswered.discard(str(getattr(content_of(item), "id", None)))
 
-    # While it serves, the SDK points file descriptor 1 at stderr, so that stray prints miss the
-    # wire. What Python has buffered must be flushed before that is undone.
-    async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
+    # Stray prints must miss the wire, even those that Python has buffered until the end.
+    wire = open(os.dup(1), "w", encoding="utf-8", newline="\n")  # noqa: SIM115
+    os.dup2(2, 1)
+    async with (
+        anyio.wrap_file(wire) as stdout,
+        stdio_server(stdout=stdout) as (incoming, outgoing),
+        anyio.create_task_group() as tasks,
+    ):
         tasks.start_soon(pass_requests)
         tasks.start_soon(pass_replies)
         with replies:
             await server.run(requests, replies, server.create_initialization_options())
-        sys.stdout.flush()

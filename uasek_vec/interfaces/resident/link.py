@@ -1,7 +1,7 @@
 """The client's end: finding or starting the resident process, and one exchange with it.
 
 The client sends a line of JSON. The resident answers with one; or it hangs up, and the client
-does the work itself.
+does the work itself. Over a port, each first says its word.
 """
 
 import json
@@ -34,6 +34,8 @@ def ask(message: dict[str, Any]) -> dict[str, Any]:
     try:
         request = json.dumps({**message, "installation": residence.installation(), "zone": zone})
         with _connect() as connection:
+            if residence.uses_port():
+                _knock(connection)
             was_sent = True
             reply = json.loads(_exchange(connection, request.encode() + b"\n"))
     except (OSError, ValueError, TypeError) as error:
@@ -42,6 +44,12 @@ def ask(message: dict[str, Any]) -> dict[str, Any]:
         raise getattr(errors, reply["error"])(reply["message"])
     result: dict[str, Any] = reply["result"]
     return result
+
+
+def _knock(connection: socket.socket) -> None:
+    port = residence.Port.read()
+    if _exchange(connection, f"{port.knock}\n".encode()) != f"{port.answer}\n".encode():
+        raise ConnectionRefusedError
 
 
 def _exchange(connection: socket.socket, request: bytes) -> bytes:
@@ -64,6 +72,8 @@ def _exchange(connection: socket.socket, request: bytes) -> bytes:
 
 def _peer_of(connection: socket.socket) -> int:
     """Its process id, or 0 if it is out of our sight. The lock file's may be another's here."""
+    if residence.uses_port():
+        return residence.Port.read().process
     # SO_PEERCRED; or, on macOS, LOCAL_PEERPID.
     option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 2)
     return int.from_bytes(connection.getsockopt(*option, 12)[:4], sys.byteorder)
@@ -76,6 +86,8 @@ def _is_stopped(process: int) -> bool:
     with suppress(OSError):
         if sys.platform == "linux":
             state = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2]
+        elif sys.platform == "win32":
+            state = ""  # It has no job control.
         else:
             state = subprocess.getoutput(f"ps -o stat= -p {process}")
         return state.strip().startswith("T")
@@ -88,23 +100,17 @@ def _kill(process: int) -> None:
 
     residence.note(f"{residence.TROUBLE} process {process} did not answer, and is being killed")
     if process:
-        os.kill(process, signal.SIGKILL)
+        os.kill(process, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def _connect() -> socket.socket:
     if connection := residence.connect(_CHECK_SECONDS):
         return connection
 
-    import subprocess
+    from uasek_vec.processes import start_detached
 
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "uasek_vec.interfaces.resident.process"],
-        env={name: value for name, value in os.environ.items() if name != "TZ"} | _ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    environment = {name: value for name, value in os.environ.items() if name != "TZ"} | _ENVIRONMENT
+    process = start_detached("uasek_vec.interfaces.resident.process", environment=environment)
     deadline = time.monotonic() + _START_SECONDS
     # It exits with 0 if another has just started, which will do as well.
     while time.monotonic() < deadline and not process.poll():

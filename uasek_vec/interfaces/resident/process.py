@@ -1,16 +1,17 @@
 """The resident process: its start, its socket and its end. It listens before it loads anything."""
 
 import faulthandler
-import fcntl
+import hmac
 import json
 import os
-import select
+import selectors
 import signal
+import socket
 import socketserver
 import sys
 import time
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from uasek_vec import residence
 
@@ -21,7 +22,7 @@ _CHECK_SECONDS = 0.5
 _SWITCH_SECONDS = 0.0005
 
 
-class Resident(socketserver.ThreadingUnixStreamServer):
+class Resident(socketserver.ThreadingTCPServer):
     timeout = _CHECK_SECONDS
     request_queue_size = 128
 
@@ -30,7 +31,15 @@ class Resident(socketserver.ThreadingUnixStreamServer):
         self.working: set[_Exchange] = set()
         self._is_stopping = False
         self._address.unlink(missing_ok=True)
-        super().__init__(str(self._address), _Exchange)
+        self.port: residence.Port | None = None
+        if residence.uses_port():
+            super().__init__((residence.LOOPBACK, 0), _Exchange)
+            words = (os.urandom(16).hex() for _ in range(2))
+            self.port = residence.Port(self.server_address[1], os.getpid(), *words)
+            self._address.write_text(json.dumps(self.port))
+        else:
+            self.address_family = socket.AF_UNIX
+            super().__init__(cast("Any", str(self._address)), _Exchange)
 
     def serve(self) -> str:
         """Returns why it ended."""
@@ -46,7 +55,8 @@ class Resident(socketserver.ThreadingUnixStreamServer):
                         return reason
                     checked = time.monotonic()
         finally:
-            self._address.unlink(missing_ok=True)
+            with suppress(OSError):  # On Windows, a client may be reading it.
+                self._address.unlink()
             self.server_close()  # Waits for the requests under way.
             self.stores.close()
 
@@ -68,6 +78,8 @@ class _Exchange(socketserver.StreamRequestHandler):
     timeout = 30
 
     def handle(self) -> None:
+        if self.server.port and not self._answer_knock(self.server.port):
+            return
         message = json.loads(self.rfile.readline() or "{}")
         if message.get("installation") != self.server.installation:
             return
@@ -78,12 +90,18 @@ class _Exchange(socketserver.StreamRequestHandler):
         finally:
             self.server.working.remove(self)
 
+    def _answer_knock(self, port: residence.Port) -> bool:
+        expected = f"{port.knock}\n".encode()
+        if is_ours := hmac.compare_digest(self.rfile.readline(len(expected)), expected):
+            self.wfile.write(f"{port.answer}\n".encode())
+        return is_ours
+
     def _require_client(self) -> None:
         """It sends nothing after its request, so anything to read is its hanging up."""
-        events = select.poll()
-        events.register(self.connection, select.POLLIN)
-        if events.poll(0):
-            raise ConnectionAbortedError
+        with selectors.DefaultSelector() as events:
+            events.register(self.connection, selectors.EVENT_READ)
+            if events.select(0):
+                raise ConnectionAbortedError
 
 
 def _idle_seconds() -> float:
@@ -95,15 +113,15 @@ def _idle_seconds() -> float:
 def _take(lock: IO[str]) -> bool:
     deadline = time.monotonic() + 1  # Time for one that is ending to let go.
     while time.monotonic() < deadline:
-        with suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if residence.try_to_lock(lock):
             return True
         time.sleep(0.02)
     return False
 
 
 def main() -> None:
-    os.environ["TMPDIR"] = str(residence.address().parent.parent)
+    if sys.platform != "win32":
+        os.environ["TMPDIR"] = str(residence.address().parent.parent)
     os.chdir(residence.address().parent)  # So as to keep no folder of the user's busy.
     os.umask(0o077)
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -17,6 +17,8 @@ from uasek_vec.conflicts import backlog
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.operations import Request, perform
 from uasek_vec.files import file_id
+from uasek_vec.inference.download_policy import MissingModelError, downloading
+from uasek_vec.inference.manifest import manifest
 from uasek_vec.inference.models import unload_idle
 from uasek_vec.pacing import give_way, paced
 from uasek_vec.storage.connections import BusyError
@@ -25,7 +27,7 @@ from uasek_vec.store import MemoryStore
 
 MOST_STORES = 32
 
-_MODEL_IDLE_SECONDS = 60
+_MODEL_IDLE_SECONDS = _FILES_IDLE_SECONDS = 60
 _POLL_SECONDS = 0.5
 _INDEX_BATCHES = 10
 _RETRY_SECONDS, _BUSY_RETRY_SECONDS = 60.0, 2.0
@@ -58,11 +60,17 @@ class Stores:
         root = Path(message["root"])
         if list(file_id(root / MEMORY_FOLDER / DATABASE_FILE) or ()) != message["file"]:
             return None
-        opened = self._opened(root, message["role"], Settings(*message["settings"]))
+        settings = Settings(*message["settings"])
+        if not _has_models_for(message["operation"], Path(settings.models)):
+            return None
+        opened = self._opened(root, message["role"], settings)
         times.users_zone.set(_zone(*message["zone"]))  # For this thread, which ends with it.
         request, name = Request(message["request"], before_commit), message["operation"]
         try:
-            result = perform(opened.store, name, message["arguments"], request) if name else "{}"
+            with downloading("never"):
+                result = (
+                    perform(opened.store, name, message["arguments"], request) if name else "{}"
+                )
         except errors.UasekError as error:
             if isinstance(error, errors.StorageError) and not isinstance(error, BusyError):
                 return None
@@ -111,6 +119,21 @@ class Stores:
             while self._dropped:
                 self._dropped.pop().store.close()
             unload_idle(_MODEL_IDLE_SECONDS)
+            if residence.uses_port():
+                self._let_go_of_files()
+
+    def _let_go_of_files(self) -> None:
+        """Windows cannot move or delete a project while a file in it is open."""
+        for opened in list(self._open.values()):
+            if not opened.due and 0 < opened.used_at < time.monotonic() - _FILES_IDLE_SECONDS:
+                opened.used_at = 0
+                opened.store.close()  # Its next use opens it again.
+
+
+def _has_models_for(operation: str | None, models: Path) -> bool:
+    """Downloading is the client's, which has the user's terminal and network settings."""
+    needed = [manifest()["embedder"]] if operation in ("recall", None) else manifest().values()
+    return all(spec.is_in(models) for spec in needed)
 
 
 def _take_step(opened: _Open, chore: _Chore) -> bool:
@@ -119,7 +142,7 @@ def _take_step(opened: _Open, chore: _Chore) -> bool:
     del opened.due[chore]
     rest, work = _RETRY_SECONDS, f"background work in {opened.store.root}"
     try:
-        with paced(background=True):
+        with paced(background=True), downloading("never"):
             give_way()
             with opened.store._caller.call() as call:
                 if worked := chore(call):
@@ -127,7 +150,7 @@ def _take_step(opened: _Open, chore: _Chore) -> bool:
                 return worked
     except errors.NotFoundError:  # The project has gone, and is about to be dropped.
         pass
-    except BusyError:
+    except (BusyError, MissingModelError):
         rest = _BUSY_RETRY_SECONDS
     except Exception as error:  # noqa: BLE001 - the other stores are still to be tended.
         residence.note_failure(work, error)

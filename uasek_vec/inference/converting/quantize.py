@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from uasek_vec.inference.manifest import Precision
-
-_BLOCK = 128
-_SMALLEST_VOCABULARY = 10_000
+from uasek_vec.inference.weights import BLOCK, SMALLEST_VOCABULARY, in_blocks, in_rows
 
 
 def quantized(graph: Any, precision: Precision, scratch: Path) -> Any:
@@ -41,11 +38,11 @@ def _quantize_vocabulary(graph: Any) -> None:
     constants = {constant.name: constant for constant in graph.initializer}
     for position, node in reversed(list(enumerate(graph.node))):
         table = constants.get(node.input[0]) if node.op_type == "Gather" else None
-        if table is None or len(table.dims) != 2 or table.dims[0] < _SMALLEST_VOCABULARY:
+        if table is None or len(table.dims) != 2 or table.dims[0] < SMALLEST_VOCABULARY:
             continue
         name, tokens, output = table.name, node.input[1], node.output[0]
-        steps, scales = _to_int8(numpy_helper.to_array(table))
-        _replace(graph, table, steps=steps.astype(np.int8), scales=scales)
+        steps, scales = in_rows(numpy_helper.to_array(table))
+        _replace(graph, table, steps=steps, scales=scales)
         del graph.node[position]
         lookup = [
             helper.make_node("Gather", [f"{name}.steps", tokens], [f"{name}.rows"]),
@@ -62,11 +59,11 @@ def _quantize_in_blocks(model: Any) -> None:
     constants = {constant.name: constant for constant in model.graph.initializer}
     for node in model.graph.node:
         weights = constants.get(node.input[1]) if node.op_type == "MatMul" else None
-        if weights is None or len(weights.dims) != 2 or weights.dims[0] % _BLOCK:
+        if weights is None or len(weights.dims) != 2 or weights.dims[0] % BLOCK:
             continue
         name, (depth, width) = weights.name, weights.dims
-        steps, scales = _to_int8(numpy_helper.to_array(weights).T.reshape(width, -1, _BLOCK))
-        _replace(model.graph, weights, steps=(steps + 128).astype(np.uint8), scales=scales[..., 0])
+        steps, scales = in_blocks(numpy_helper.to_array(weights).T)
+        _replace(model.graph, weights, steps=steps, scales=scales)
         node.CopyFrom(
             helper.make_node(
                 "MatMulNBits",
@@ -76,18 +73,12 @@ def _quantize_in_blocks(model: Any) -> None:
                 K=depth,
                 N=width,
                 bits=8,
-                block_size=_BLOCK,
+                block_size=BLOCK,
                 accuracy_level=4,  # Multiply in int8 too.
             )
         )
     if all(operators.domain != "com.microsoft" for operators in model.opset_import):
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-
-
-def _to_int8(weights: Any) -> tuple[Any, Any]:
-    """Whole steps from -127 to 127, and the size of a step, along the last axis."""
-    scales = np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-9) / 127
-    return np.round(weights / scales), scales.astype(np.float32)
 
 
 def _replace(graph: Any, constant: Any, **parts: Any) -> None:

@@ -1,6 +1,5 @@
 """From a sentence-transformers model to an int8 ONNX folder that is checked against it."""
 
-import base64
 import json
 import logging
 import warnings
@@ -14,10 +13,11 @@ import onnx
 import onnxruntime
 import torch
 import transformers
-from sentencepiece import sentencepiece_model_pb2
 
 from uasek_vec.config import bundled
 from uasek_vec.errors import ModelError
+from uasek_vec.inference.converting.originals import OriginalClassifier, OriginalEmbedder, Pairs
+from uasek_vec.inference.converting.quantize import quantized
 from uasek_vec.inference.manifest import (
     CARD_FILE,
     GRAPH_FILE,
@@ -26,10 +26,13 @@ from uasek_vec.inference.manifest import (
     Card,
     ModelSpec,
 )
-from uasek_vec.inference.originals import OriginalClassifier, OriginalEmbedder, Pairs
-from uasek_vec.inference.quantize import quantized
 from uasek_vec.inference.runtime import Embedder, Floats, PairClassifier
-from uasek_vec.inference.tokenizer import PIECES_FILE, TOKENIZER_FILE, load_tokenizer
+from uasek_vec.inference.tokenizer import (
+    PIECES_FILE,
+    TOKENIZER_FILE,
+    as_sentencepiece,
+    load_tokenizer,
+)
 from uasek_vec.progress import OnProgress
 
 _Original = OriginalEmbedder | OriginalClassifier
@@ -40,7 +43,7 @@ _STEPS = 3
 
 def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
     """Fill `folder` with the model: at the quickest precision that agrees with the original."""
-    pairs = _probes()
+    pairs = probes()
     with _quietly():
         progress(f"{spec.name}: downloading", 0, _STEPS)
         original = (OriginalEmbedder if spec.kind == "embedder" else OriginalClassifier)(spec)
@@ -56,7 +59,7 @@ def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
             _save_graph(quantized(graph, precision, folder / GRAPH_FILE), folder)
             card = card.model_copy(update={"precision": precision})
             _save_card(card, folder)
-            card.agreement = _agreement(expected, _answers(spec, folder, pairs))
+            card.agreement = agreement(expected, answers(spec, folder, pairs))
             if card.agreement >= _LEAST_AGREEMENT:
                 _save_card(card, folder)
                 progress(f"{spec.name}: ready", _STEPS, _STEPS)
@@ -67,7 +70,7 @@ def compile_model(spec: ModelSpec, folder: Path, progress: OnProgress) -> None:
     )
 
 
-def _probes() -> Pairs:
+def probes() -> Pairs:
     """Each question with its answer."""
     probes = json.loads((bundled("models") / "probes.json").read_bytes())
     return [(question, answer) for question, answer in probes["pairs"]]
@@ -118,8 +121,8 @@ def _save_card(card: Card, folder: Path) -> None:
 def _save_tokenizer(tokenizer: Any, folder: Path, pairs: Pairs) -> None:
     """Prefer SentencePiece's form, which loads a large vocabulary many times quicker."""
     definition = tokenizer.backend_tokenizer.to_str()
-    if pieces := _as_sentencepiece(json.loads(definition)):
-        (folder / PIECES_FILE).write_bytes(pieces)
+    if (parsed := json.loads(definition))["model"]["type"] == "Unigram":
+        (folder / PIECES_FILE).write_bytes(as_sentencepiece(parsed))
         tokenize = load_tokenizer(folder)
         texts = [text for pair in pairs for text in pair]
         if all(tokenize(t) == tokenizer.encode(t, add_special_tokens=False) for t in texts):
@@ -128,26 +131,7 @@ def _save_tokenizer(tokenizer: Any, folder: Path, pairs: Pairs) -> None:
     (folder / TOKENIZER_FILE).write_text(definition, encoding="utf-8")
 
 
-def _as_sentencepiece(definition: dict[str, Any]) -> bytes | None:
-    """A unigram tokenizer with the same ids and normalisation; None for other kinds."""
-    if definition["model"]["type"] != "Unigram":
-        return None
-    model = sentencepiece_model_pb2.ModelProto()
-    special = {token["id"] for token in definition["added_tokens"] if token["special"]}
-    for number, (piece, score) in enumerate(definition["model"]["vocab"]):
-        entry = model.pieces.add(piece=piece, score=score)
-        if number == definition["model"]["unk_id"]:
-            entry.type = entry.UNKNOWN
-        elif number in special:
-            entry.type = entry.CONTROL
-    normalizer = definition["normalizer"] or {}
-    for step in normalizer.get("normalizers", [normalizer]):
-        if table := step.get("precompiled_charsmap"):
-            model.normalizer_spec.precompiled_charsmap = base64.b64decode(table)
-    return bytes(model.SerializeToString())
-
-
-def _answers(spec: ModelSpec, folder: Path, pairs: Pairs) -> Floats:
+def answers(spec: ModelSpec, folder: Path, pairs: Pairs) -> Floats:
     if spec.kind == "classifier":
         return PairClassifier(folder).logits(pairs)
     embedder = Embedder(folder)
@@ -155,7 +139,7 @@ def _answers(spec: ModelSpec, folder: Path, pairs: Pairs) -> Floats:
     return np.concatenate([queries, embedder.embed_passages([passage for _, passage in pairs])])
 
 
-def _agreement(expected: Floats, actual: Floats) -> float:
+def agreement(expected: Floats, actual: Floats) -> float:
     """The correlation of two sets of outputs, once what all probes have in common is removed."""
     centre = expected.mean(axis=0)
     return round(float(np.corrcoef((expected - centre).flat, (actual - centre).flat)[0, 1]), 4)

@@ -2,17 +2,17 @@
 
 import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import sentence_transformers
 import torch
 
-from uasek_vec.config import bundled
 from uasek_vec.errors import ModelError
+from uasek_vec.inference.download_policy import WITHOUT_A_NETWORK
 from uasek_vec.inference.manifest import Card, ModelSpec, Template
 from uasek_vec.inference.runtime import Floats
+from uasek_vec.inference.weights import read_adapter
 
 Pairs = list[tuple[str, str]]
 
@@ -85,7 +85,7 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.model = _load(sentence_transformers.CrossEncoder, spec)
         if spec.adapter:
-            _merge_adapter(self.model.model, bundled("models") / spec.adapter)
+            _merge_adapter(self.model.model, spec.adapter)
         has_segments = self.model.config.type_vocab_size > 1
         self.inputs = ("tokens", "segments") if has_segments else ("tokens",)
 
@@ -110,12 +110,11 @@ class OriginalClassifier(torch.nn.Module):  # type: ignore[misc]
         )
 
 
-def _merge_adapter(model: Any, path: Path) -> None:
-    """Add our low-rank correction, `up @ down`, to each layer. It then costs nothing to run."""
-    with np.load(path) as factors, torch.no_grad():
-        for layer in {name.rpartition(".")[0] for name in factors}:
-            up, down = (factors[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
-            model.get_submodule(layer).weight += torch.from_numpy(up @ down)
+def _merge_adapter(model: Any, adapter: str) -> None:
+    """Add our low-rank correction to each layer. It then costs nothing to run."""
+    with torch.no_grad():
+        for name, (up, down) in read_adapter(adapter).items():
+            model.get_parameter(name).add_(torch.from_numpy(up @ down))
 
 
 def keep_first_token_only(transformer: Any) -> None:
@@ -132,9 +131,8 @@ def _load(loader: Callable[..., Any], spec: ModelSpec) -> Any:
     except Exception as error:  # The hub, its HTTP client and transformers each raise their own.
         cause = next(iter(str(error).splitlines()), type(error).__name__)
         raise ModelError(
-            f"Cannot load the model {spec.name}: {cause}\nCheck its name and the network. For a "
-            "machine with no network, run `memory models --to FOLDER` on another, carry the "
-            "folder over, and set UASEK_MODELS to it."
+            f"Cannot load the model {spec.name}: {cause}\nCheck its name and the network. "
+            f"{WITHOUT_A_NETWORK}"
         ) from error
 
 

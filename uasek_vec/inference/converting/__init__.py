@@ -1,0 +1,1 @@
+"""From sentence-transformers to ONNX. All but `environment` needs the `convert` extra."""
