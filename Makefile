@@ -3,12 +3,26 @@ BIN := .venv/bin
 # Installed first and by itself, so that the CPU build is taken wherever pip can find one.
 TORCH ?= torch==2.13.0
 
-.PHONY: setup demo test lint browser strace schemas bench bench-peers torture
+LOWEST := .venv/lowest
+
+.PHONY: setup demo test test-lowest test-install lint browser strace schemas graphs check-graphs \
+	bench bench-peers torture
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/developing: .venv/installed
 	$(BIN)/python -m pip install --quiet $(TORCH)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(LOWEST)/installed: .venv/developing
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
+		--resolution lowest-direct --editable ".[langgraph]"
+	$(BIN)/uv pip install --quiet --python $(LOWEST) pytest pytest-xdist hypothesis playwright
 	touch $@
 
 setup: .venv/installed
@@ -29,10 +43,17 @@ strace:
 		|| { apt-get update -qq && apt-get install -qq -y strace; } >/dev/null 2>&1 \
 		|| echo "strace was not found: the test of system calls will be skipped."
 
-test: setup browser strace
+test: setup .venv/developing browser strace
 	$(BIN)/python -m pytest -q -n 2
 
-lint: .venv/installed
+# The tests that lean most on the libraries, with the oldest that are allowed, and no torch.
+test-lowest: setup $(LOWEST)/installed
+	$(LOWEST)/bin/python -m pytest -q -n 2 $$(cat tests/lowest.txt)
+
+test-install: setup .venv/developing
+	$(BIN)/python -m pytest -q tests/release/real_installs.py
+
+lint: .venv/developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -40,11 +61,17 @@ lint: .venv/installed
 schemas: .venv/installed
 	$(BIN)/python -m uasek_vec.interfaces.schemas
 
-bench: setup
+graphs: .venv/developing
+	$(BIN)/python -m uasek_vec.inference.converting.blueprints
+
+check-graphs: .venv/developing
+	$(BIN)/python -m uasek_vec.inference.converting.blueprints --check
+
+bench: setup .venv/developing
 	$(BIN)/python -m bench
 
-bench-peers: setup
+bench-peers: setup .venv/developing
 	$(BIN)/python -m bench.peers
 
-torture: setup
+torture: setup .venv/developing
 	$(BIN)/python -m tests.torture

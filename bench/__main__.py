@@ -1,10 +1,10 @@
-"""`python -m bench [PART]...` prints Markdown tables. `million` runs only when it is named."""
+"""`python -m bench [PART]...` prints Markdown tables. `million` and `install` must be named."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-from bench import conflicts, current_fact, data, load, measure, quality, scale, speed
+from bench import conflicts, current_fact, data, install, load, measure, quality, scale, speed
 
 PARTS = {
     "current-fact": current_fact.run,
@@ -14,10 +14,11 @@ PARTS = {
     "load": load.run,
     "scale": scale.run,
     "million": lambda scratch: scale.run(scratch, 1_000_000),
+    "install": install.run,
 }
 
 if __name__ == "__main__":  # Not in the processes that a part starts.
-    chosen = sys.argv[1:] or [name for name in PARTS if name != "million"]
+    chosen = sys.argv[1:] or [name for name in PARTS if name not in ("million", "install")]
     if not set(chosen) <= set(PARTS):
         sys.exit(f"The parts are: {', '.join(PARTS)}.")
     if {"quality", "speed"} & set(chosen):

@@ -115,7 +115,7 @@ def speed(system: str, folder: Path) -> dict[str, Any]:
         search = partial(measured.search, mode=mode)
         modes[mode] = latencies(search, queries[number :: len(measured.modes)], measured.path_taken)
         paths[mode] = measured.path_taken()
-    return {"import": rate, "modes": modes, "paths": paths}
+    return {"import": rate if measured.loads_its_own_way else None, "modes": modes, "paths": paths}
 
 
 def one_search(system: str, folder: Path) -> list[str]:

@@ -39,5 +39,9 @@ def print_speed(speeds: dict[str, Any]) -> None:
     data.print_table(
         "Bulk import",
         ["", "memories a second", "over the baseline"],
-        [[name, round(s["import"]), f"{s['import'] / rate:.2f}×"] for name, s in speeds.items()],
+        [
+            [name, round(s["import"]), f"{s['import'] / rate:.2f}×"]
+            for name, s in speeds.items()
+            if s["import"]
+        ],
     )

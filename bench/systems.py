@@ -22,6 +22,7 @@ def batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
 
 class System:
     modes: tuple[str, ...] = ("default",)
+    loads_its_own_way = True
 
     def leave_out(self, fold: int) -> None:
         """From now on, use nothing that was fitted on this fold."""
@@ -100,6 +101,7 @@ class MemPalace(System):
     """`union` adds keyword candidates, and is its best mode that needs no LLM."""
 
     modes = ("vector", "union")
+    loads_its_own_way = False
 
     def __init__(self, folder: Path) -> None:
         self.path = str(folder)
@@ -108,9 +110,11 @@ class MemPalace(System):
         from mempalace.palace import get_collection
 
         for batch in batches(records, 1_000):
+            texts = [record["content"] for record in batch]
             get_collection(self.path).add(
                 ids=[record["id"] for record in batch],
-                documents=[record["content"] for record in batch],
+                documents=texts,
+                embeddings=[_unpadded()([text])[0].tolist() for text in texts],
                 metadatas=[{"wing": "w", "room": "r", "source_file": r["id"]} for r in batch],
             )
 
@@ -119,6 +123,17 @@ class MemPalace(System):
 
         found = search_memories(query, self.path, n_results=10, candidate_strategy=mode)
         return [hit["source_path"] for hit in found["results"]]
+
+
+@cache
+def _unpadded() -> Any:
+    """MemPalace's embedder pads every text to 256 tokens, so filling its stores would take most of
+    an hour. Without that the vectors are the same. Its searches are left as they are."""
+    from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
+
+    embedder = ONNXMiniLM_L6_V2()
+    embedder.tokenizer.no_padding()
+    return embedder
 
 
 class McpMemoryService(System):

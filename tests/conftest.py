@@ -1,7 +1,7 @@
 import json
 import os
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 from threading import get_ident
 from weakref import WeakKeyDictionary
@@ -13,7 +13,7 @@ from uasek_vec.inference.runtime import CompiledModel
 from uasek_vec.storage.database import Database
 
 REPOSITORY = Path(__file__).parent.parent
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -25,7 +25,7 @@ def by_stage(announce: Callable[[str], object]) -> OnProgress:
 
 @contextmanager
 def logged() -> Iterator[OnProgress]:
-    """For a long wait that the caller did not ask for. Unless logging is set up, it is on stderr."""
+    """For a long wait that the caller did not expect. By default, logging writes to stderr."""
     import logging
 
     yield by_stage(logging.getLogger("uasek_vec").warning)

@@ -165,7 +165,7 @@ def test_without_models_a_session_still_gets_its_core_memories(store, root, tmp_
     store.save("Always answer in British English.", store="core")
     output = run_hook(
         *("--root", root, "memory", "hook", "session-start"),
-        env={"UASEK_MODELS": str(tmp_path / "none")},
+        env={"UASEK_MODELS": str(tmp_path / "none"), "HF_HUB_OFFLINE": "1"},
         program=(BIN / "uasek-vec",),
     )
     assert "British" in added(output, "SessionStart")

@@ -171,7 +171,8 @@ def test_a_search_says_what_its_budget_left_and_a_scan_does_the_rest(store, monk
     assert store.search("draft reports").unchecked_pairs == 0
 
 
-def test_without_the_judge_a_save_succeeds_and_says_so(root, tmp_path):
+def test_without_the_judge_a_save_succeeds_and_says_so(root, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     models, spec = tmp_path / "models", manifest()["embedder"]
     models.mkdir()
     spec.folder(models).symlink_to(spec.folder(Models(Settings.from_environment().models).folder))

@@ -65,8 +65,8 @@ print(sorted({{"torch", "transformers", "sentence_transformers", "chromadb"}} & 
 
 
 @pytest.mark.parametrize("command", ["save", "search"])
-def test_missing_models_name_the_command_that_gets_them(memory, root, tmp_path, command):
-    nowhere = {"UASEK_MODELS": str(tmp_path / "none")}
+def test_offline_a_missing_model_names_the_command_that_gets_it(memory, root, tmp_path, command):
+    nowhere = {"UASEK_MODELS": str(tmp_path / "none"), "HF_HUB_OFFLINE": "1"}
     assert "memory models" in memory(command, "text", status=1, env=nowhere).stderr
     assert list(root.iterdir()) == []
 
@@ -99,7 +99,7 @@ def models_with_own(own_model, tmp_path_factory):
         spec.folder(folder).symlink_to(spec.folder(DEFAULT_FOLDER))
     command = [BIN / "memory", "models", "--to", folder, "--model", own_model[0], "--json"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as killed:
-        while not (folder / ".draft/model.onnx").exists():
+        while not any(folder.glob(".*.draft/model.onnx")):
             assert killed.poll() is None
             time.sleep(0.01)
         killed.send_signal(signal.SIGKILL)

@@ -2,10 +2,11 @@ import json
 import os
 import shutil
 import signal
+import socket
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -14,17 +15,24 @@ from tests.conftest import engine_of, inside
 from tests.maintenance.stores import index_recall, notes
 from uasek_vec import InvalidInputError, MemoryStore, ModelError, RefusedError, residence
 from uasek_vec.interfaces.client import Client
-from uasek_vec.interfaces.resident import link
+from uasek_vec.interfaces.resident import link, stores
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows runs everything in-process")
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="they send signals that Windows lacks")
+
+both_transports = pytest.mark.parametrize("transport", ["socket", "port"])
 
 
 @pytest.fixture
-def client(root, store, monkeypatch):
+def transport():
+    return "socket"
+
+
+@pytest.fixture
+def client(root, store, monkeypatch, transport):
     store.save_many([{"id": "rent", "content": "Rent is due on the first."}, {"content": "Owls."}])
     with tempfile.TemporaryDirectory() as sockets:  # A short path, unlike pytest's.
         monkeypatch.setenv("TMPDIR", sockets)
-        monkeypatch.setenv("UASEK_RESIDENT", "1")
+        monkeypatch.setenv("UASEK_RESIDENT", transport)
         monkeypatch.setattr(link, "_START_SECONDS", 60)
         opened = Client(root)
         yield opened
@@ -49,6 +57,7 @@ def wait_for_its_end():
     wait_until(lambda: residence.process_id() is None, seconds=30)
 
 
+@both_transports
 def test_it_starts_on_demand_is_shared_and_gives_the_same_results(client, memory, monkeypatch):
     through_it = search(client, touch=False)
     process = residence.process_id()
@@ -73,6 +82,7 @@ def test_errors_and_the_role_travel_with_each_request(client):
     assert "store" not in vars(sub)
 
 
+@both_transports
 def test_a_killed_one_is_replaced(client):
     expected, first = search(client, touch=False), residence.process_id()
     os.kill(first, signal.SIGKILL)
@@ -102,6 +112,7 @@ def test_it_is_not_used_through_a_folder_that_others_can_enter(client):
     assert list(Path(os.environ["TMPDIR"]).rglob("*.sock")) == []
 
 
+@both_transports
 def test_it_ends_when_idle(client, monkeypatch):
     monkeypatch.setenv("UASEK_RESIDENT_IDLE", "1")
     search(client)
@@ -138,6 +149,7 @@ def test_one_serves_every_project_each_with_its_own_settings(client, tmp_path, m
         other = Client(store.root)
         assert search(other)[0][0] == f"of-{number}" and "store" not in vars(other)
     monkeypatch.setenv("UASEK_MODELS", str(tmp_path / "absent"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with pytest.raises(ModelError, match="absent"):
         search(Client(client.root))
     assert search(client)[0][0] == "rent"
@@ -165,6 +177,7 @@ def test_it_judges_an_import_unasked_even_after_a_kill(client, store, memory):
     ]
 
 
+@both_transports
 def test_a_save_that_a_stopped_one_sits_on_is_applied_once(client, store):
     search(client)
     process = residence.process_id()
@@ -178,6 +191,7 @@ def test_a_save_that_a_stopped_one_sits_on_is_applied_once(client, store):
     assert f"process {process} " in doctor_on_the_resident(store)
 
 
+@both_transports
 def test_a_write_whose_client_has_given_up_is_not_applied(client, store, monkeypatch):
     search(client)
     process = residence.process_id()
@@ -198,6 +212,7 @@ def test_a_write_whose_client_has_given_up_is_not_applied(client, store, monkeyp
     assert "rouble" not in doctor_on_the_resident(store)
 
 
+@both_transports
 def test_slow_work_is_not_taken_for_a_stop(client, store, monkeypatch):
     search(client)
     process = residence.process_id()
@@ -245,3 +260,52 @@ def test_it_builds_a_missing_index_in_the_background(client, store):
 
     wait_until(is_built)
     assert index_recall(store) > 0.95
+
+
+@pytest.mark.parametrize("transport", ["port"])
+def test_its_port_serves_nobody_who_cannot_read_its_file(client, store, monkeypatch):
+    requests, exchange = [], link._exchange
+    monkeypatch.setattr(
+        link, "_exchange", lambda c, data: requests.append(data) or exchange(c, data)
+    )
+    search(client)
+    port = residence.Port.read()
+    assert residence.address().stat().st_mode & 0o077 == 0
+    for opening in (b"", b"0" * len(port.knock) + b"\n", b"POST / HTTP/1.1\r\n\r\n"):
+        with socket.create_connection((residence.LOOPBACK, port.number), 30) as stranger:
+            stranger.sendall(opening + requests[-1])
+            with suppress(ConnectionResetError):
+                assert stranger.recv(100) == b""
+    assert store.get("rent").access_count == 1
+
+
+@pytest.mark.parametrize("transport", ["port"])
+def test_nothing_is_told_to_another_program_on_its_port(client):
+    search(client)
+    with socket.create_server((residence.LOOPBACK, 0)) as other, ThreadPoolExecutor(1) as thread:
+        moved = residence.Port.read()._replace(number=other.getsockname()[1])
+        residence.address().write_text(json.dumps(moved))
+        saving = thread.submit(client.call, "save", content="A private remark.")
+        with other.accept()[0] as connection, connection.makefile("rb") as heard:
+            connection.sendall(b"welcome\n")
+            assert heard.read() == f"{moved.knock}\n".encode()
+        assert saving.result()["created"]
+
+
+def test_over_a_port_it_lets_go_of_an_idle_projects_files(root, store, monkeypatch):
+    def open_files():
+        paths = [each.resolve() for each in Path("/proc/self/fd").glob("*")]
+        return [each for each in paths if each.is_relative_to(root)]
+
+    if not Path("/proc/self/fd").is_dir():
+        pytest.skip("open files cannot be listed here")
+    store.save("Rent is due on the first.")
+    store.close()
+    monkeypatch.setenv("UASEK_RESIDENT", "port")
+    monkeypatch.setattr(stores, "_FILES_IDLE_SECONDS", 1)
+    monkeypatch.setattr(link, "ask", lambda message: json.loads(json.dumps(message)))
+    message = Client(root).call("search", query="rent") | {"zone": [None, 0]}
+    with closing(stores.Stores()) as served:
+        for _ in range(2):
+            assert "Rent is due" in served.answer(message, int) and open_files()
+            wait_until(lambda: not open_files())

@@ -1,6 +1,7 @@
 import json
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -8,6 +9,7 @@ from tests.conftest import snapshot
 from tests.governance.notes import RECORDS, SUBJECTS
 from uasek_vec import InvalidInputError, NotFoundError, RefusedError, StorageError, times
 from uasek_vec.governance.reflections import ledger
+from uasek_vec.governance.reflections.themes import average_linkage
 from uasek_vec.text.tokens import estimate_tokens
 
 
@@ -218,3 +220,15 @@ def test_the_commands(filled, memory):
     commit = ("reflect-commit", name, "--decision", "approved", "--reason", "Useful.")
     assert "2005" in memory(*commit, "--approved-tokens", 2000, status=1).stderr
     assert f"meta/reflections/{name}.md" in memory(*commit, "--approved-tokens", 2005).stdout
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_groups_are_those_of_scipys_average_linkage(seed):
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    chance = np.random.default_rng(seed)
+    vectors = chance.standard_normal((40, 6))[chance.integers(40, size=chance.integers(3, 80))]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    labels = fcluster(linkage(vectors, "average", "cosine"), 0.7, "distance")
+    expected = [np.flatnonzero(labels == each).tolist() for each in dict.fromkeys(labels)]
+    assert [each.tolist() for each in average_linkage(vectors @ vectors.T, 0.3)] == expected

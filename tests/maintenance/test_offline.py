@@ -33,7 +33,7 @@ assert not {"torch", "huggingface_hub"} & set(sys.modules)
     python(WATCHED + code, root)
 
 
-def test_without_them_the_message_names_the_command(root, tmp_path):
+def test_offline_and_without_them_the_message_names_the_command(root, tmp_path):
     code = """
 try:
     store.save("The project uses pnpm.")
@@ -41,8 +41,9 @@ except uasek_vec.ModelError as error:
     print(error)
 assert "torch" not in sys.modules
 """
-    printed = python(WATCHED + code, root, env={"UASEK_MODELS": str(tmp_path / "absent")})
-    assert "Run `memory models`" in printed
+    offline = {"UASEK_MODELS": str(tmp_path / "absent"), "HF_HUB_OFFLINE": "1"}
+    printed = python(WATCHED + code, root, env=offline)
+    assert "HF_HUB_OFFLINE" in printed and "Run `memory models`" in printed
     assert list(root.iterdir()) == []
 
 

@@ -80,7 +80,8 @@ def test_it_saves_searches_exports_and_imports(tmp_path, root, source):
 def test_every_library_that_it_imports_is_a_stated_dependency():
     """Borrowed dependencies would hide one that is missing."""
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
-    lines = [*project["dependencies"], *project["optional-dependencies"]["langgraph"]]
+    extras = project["optional-dependencies"]
+    lines = [*project["dependencies"], *extras["langgraph"], *extras["convert"]]
     stated = {re.split(r"[^\w-]", line)[0] for line in lines}
     imported = {
         name.partition(".")[0]

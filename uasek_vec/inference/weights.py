@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -63,7 +64,7 @@ class Published:
         else:
             yield (self._adapted(name),)
 
-    def _read(self, name: str, first: int = 0, most: float = math.inf) -> Any:
+    def _read(self, name: str, first: int = 0, most: int = sys.maxsize) -> Any:
         tensor = self._tensors[name]
         (rows, *row), kind = tensor["shape"], np.dtype(_STORED_AS[tensor["dtype"]])
         width, rows = math.prod(row), min(rows - first, most)
@@ -81,9 +82,8 @@ class Published:
         table = self._read(f"{_POSITIONS}.weight").astype(np.float64)  # The same on any processor.
         table -= table.mean(-1, keepdims=True)
         table /= np.sqrt(table.var(-1, keepdims=True) + _NORM_EPSILON)
-        table = table * self._read(f"{_POSITIONS_NORM}.weight") + self._read(
-            f"{_POSITIONS_NORM}.bias"
-        )
+        table *= self._read(f"{_POSITIONS_NORM}.weight")
+        table += self._read(f"{_POSITIONS_NORM}.bias")
         projected = table @ self._adapted(f"{layer}.weight").T + self._read(f"{layer}.bias")
         return projected.reshape(len(table), -1, _HEAD_WIDTH).swapaxes(0, 1).astype(np.float32)
 
@@ -98,9 +98,7 @@ def read_adapter(file: str) -> dict[str, tuple[Any, Any]]:
 
 def in_rows(weights: Any) -> tuple[Any, Any]:
     """Whole steps from -127 to 127, and the size of a step, along the last axis."""
-    scales = (np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-9) / 127).astype(
-        np.float32
-    )
+    scales = np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-9) / 127
     return np.round(weights / scales).astype(np.int8), scales
 
 
@@ -113,6 +111,5 @@ def in_blocks(weights: Any) -> tuple[Any, Any]:
 def _in_columns(weights: Any) -> Any:
     """The steps that onnxruntime's `quantize_dynamic` gives. Their sizes stay in the graph."""
     scales = np.abs(weights).max(axis=1) / _HALF_RANGE
-    return np.round(weights.T / np.where(scales < np.finfo(np.float32).tiny, 1, scales)).astype(
-        np.int8
-    )
+    scales[scales < np.finfo(np.float32).tiny] = 1
+    return np.round(weights.T / scales).astype(np.int8)

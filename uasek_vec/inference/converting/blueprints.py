@@ -77,16 +77,16 @@ def _take(published: Published, name: str, form: Form, unexplained: dict[int, An
     """If the graph has this tensor in this form, it is no longer unexplained."""
 
     def are_same(one: Any, other: Any) -> bool:
+        if (one.shape, one.dtype) != (other.shape, other.dtype):
+            return False
         if form == "positions":
             return bool(np.allclose(one, other, atol=_SAME_SUM))
         return bool(one.flat[0] == other.flat[0] and np.array_equal(one, other))
 
     offsets = []
     for made in map(np.concatenate, zip(*published.made(name, form), strict=True)):
-        alike = (
-            at for at, x in unexplained.items() if (x.shape, x.dtype) == (made.shape, made.dtype)
-        )
-        if (offset := next((at for at in alike if are_same(unexplained[at], made)), None)) is None:
+        found = (offset for offset, array in unexplained.items() if are_same(array, made))
+        if (offset := next(found, None)) is None:
             return None
         offsets.append(offset)
     for offset in offsets:
@@ -95,11 +95,12 @@ def _take(published: Published, name: str, form: Form, unexplained: dict[int, An
 
 
 def differences(spec: ModelSpec, compiled: Path, scratch: Path) -> list[str]:
-    """Between the shipped blueprint and a new one. Their graphs' bytes vary with torch's version."""
+    """Between the shipped blueprint and a new one, whose graph's bytes may vary with torch."""
     shipped, drawn, filled = blueprint.folder_of(spec), scratch / "drawn", scratch / "filled"
     draw(spec, compiled, drawn)
     filled.mkdir()
-    blueprint.fill(spec, *_published_files(spec), filled)
+    weights, tokenizer = _published_files(spec)
+    blueprint.fill(spec, weights, tokenizer, filled)
 
     def facts(folder: Path) -> dict[str, object]:
         plan, card = Blueprint.read(folder), Card.read(folder)

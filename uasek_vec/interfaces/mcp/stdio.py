@@ -41,7 +41,7 @@ async def serve_on_stdio(server: Server[Any]) -> None:
                 unanswered.discard(str(getattr(content_of(item), "id", None)))
 
     # Stray prints must miss the wire, even those that Python has buffered until the end.
-    wire = open(os.dup(1), "w", encoding="utf-8", newline="\n")  # noqa: SIM115
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(2, 1)
     async with (
         anyio.wrap_file(wire) as stdout,
