@@ -3,7 +3,7 @@
 The judge's training notes were written to mislead it, so they say little of how often a word of
 change means an update. The weights are fitted on the benchmark's projects instead, and on short
 statements that the adapter never saw. They are also fitted once without each project, and the
-benchmark scores that project with those. Run this after `memory models`.
+benchmark scores that project with those. Run this after `make graphs setup`.
 """
 
 import json
