@@ -20,7 +20,7 @@ from uasek_vec.config import user_cache
 TROUBLE = "trouble:"
 LOOPBACK = "127.0.0.1"
 
-_LOCKED_BYTE = 1_024  # Past the text, which Windows would not let others read.
+_LOCKED_BYTE = 2**30  # Far past the text: Windows refuses any read whose buffer would reach it.
 _MOST_LOG_BYTES = 200_000
 _REPORTED_DAYS = 7
 

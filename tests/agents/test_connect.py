@@ -182,7 +182,10 @@ def test_settings_are_carried_but_secrets_only_by_name(root, host, monkeypatch, 
     monkeypatch.setenv("UASEK_MODELS", str(tmp_path))
     monkeypatch.setenv("UASEK_CHROMA_URL", "https://me:hunter2@chroma.invalid")
     monkeypatch.setenv("UASEK_CHROMA_TOKEN", "hunter2")
+    monkeypatch.setenv("HF_ENDPOINT", "https://me:hunter2@mirror.invalid")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     configure(root, host)
+    assert servers(root, host)["uasek-vec"]["env"]["HF_HUB_OFFLINE"] == "1"
     assert servers(root, host)["uasek-vec"]["env"]["UASEK_MODELS"] == str(tmp_path)
     written = b"".join(snapshot(root).values())
     assert b"UASEK_CHROMA_TOKEN" in written

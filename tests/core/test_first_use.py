@@ -1,8 +1,10 @@
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,8 @@ from uasek_vec.files import sha256_of
 from uasek_vec.inference import blueprint
 from uasek_vec.inference.manifest import WEIGHTS_FILE, Card, manifest, missing_defaults
 from uasek_vec.inference.prepare import prepare
+from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.mcp.server import _run_tool
 
 PREPARED = Path(Settings.from_environment().models)
 SMALLEST = manifest()["reranker"]
@@ -34,7 +38,6 @@ def hub(models, tmp_path, monkeypatch):
     with serving() as served:
         monkeypatch.setenv("HF_ENDPOINT", served.url)
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("UASEK_MODELS", str(models))
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         yield served
@@ -106,6 +109,39 @@ def test_with_no_network_one_message_names_the_cause_and_the_fix(hub, memory, ro
     assert list(root.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("HF_ENDPOINT", "http://[x"),
+        ("HF_ENDPOINT", "a mirror"),
+        ("HF_HUB_DOWNLOAD_TIMEOUT", "30s"),
+        ("SSL_CERT_FILE", "no such file"),
+    ],
+)
+def test_a_bad_setting_is_explained(hub, models, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ModelError, match=f"{re.escape(value)}|{name} cannot"):
+        prepare(SMALLEST, models)
+
+
+def test_a_hook_says_when_the_folder_cannot_be_made(hub, root, memory):
+    memory("save", "The port is 8443.", env={"UASEK_MODELS": str(PREPARED)})
+    (root / "file").touch()
+    told = memory("hook", "session-start", env={"UASEK_MODELS": str(root / "file/models")}).stdout
+    assert "Cannot download the models" in told
+
+
+def test_an_agents_save_does_not_wait_for_the_judge(hub, models, root):
+    provide(models, "embedder", "reranker", "multilingual-reranker")
+    hub.held = {"judge"}
+    with closing(Client(root)) as client:
+        for minutes in (15, 30):
+            content = {"content": f"Tokens expire after {minutes} minutes."}
+            reply = _run_tool(client, "memory_save", content, "host")
+    assert not reply["isError"] and "being downloaded" in reply["content"][0]["text"]
+    wait_until(lambda: hub.asked == [("judge", 0)])
+
+
 def test_offline_a_search_does_without_its_reranker_and_says_so(hub, models, root, monkeypatch):
     provide(models, "embedder")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -154,5 +190,9 @@ def test_the_resident_leaves_downloading_to_the_command(hub, models, memory, tmp
     for to in ("Oban", "Ayr"):
         memory("save", f"The ferry to {to} leaves at noon.", env=offline)
     assert any(Path(resident["TMPDIR"]).glob(f"uasek-vec-{os.getuid()}/*.lock"))
+    memory("search", "Oban", "--fast", "--limit", "1", env=offline)
+    assert sum(
+        each["access_count"] for each in map(json.loads, memory("export").stdout.splitlines())
+    )
     found = memory("search", "When does the ferry leave?", "--json", env=resident)
     assert json.loads(found.stdout)["notices"] == [] and hub.asked == [("reranker", 0)]

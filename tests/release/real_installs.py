@@ -42,8 +42,9 @@ def passes_a_first_day(commands):
 
 def newest(name):
     """Its requirement, as it resolves alone."""
-    command = [UV, "pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate"]
-    return subprocess.check_output(command, input=name, text=True).strip()
+    command = [UV, "pip", "compile", "-", "--no-header", "--no-annotate"]
+    pins = subprocess.check_output(command, input=name, text=True).split()
+    return next(pin for pin in pins if pin.startswith(f"{name}=="))
 
 
 @pytest.mark.parametrize("python", PYTHONS)

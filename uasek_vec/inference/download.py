@@ -1,12 +1,12 @@
 """Downloading one pinned file from the Hugging Face hub, and going on where a cut left it."""
 
 import os
+import re
+import ssl
 from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx
-from huggingface_hub import try_to_load_from_cache
 
 from uasek_vec.errors import ModelError
 from uasek_vec.files import sha256_of, size_of
@@ -14,7 +14,7 @@ from uasek_vec.inference.blueprint import Source
 from uasek_vec.inference.download_policy import WITHOUT_A_NETWORK, require_online
 from uasek_vec.inference.manifest import ModelSpec
 
-_CONNECT_SECONDS, _READ_SECONDS = 4, 30
+_CONNECT_SECONDS, _READ_SECONDS = 3, 30
 
 
 def download(spec: ModelSpec, source: Source, folder: Path, report: Callable[[], object]) -> Path:
@@ -22,9 +22,9 @@ def download(spec: ModelSpec, source: Source, folder: Path, report: Callable[[],
 
     The hub's client would keep a second copy, and retries for long where there is no network.
     """
-    cached = try_to_load_from_cache(spec.name, source.name, revision=spec.revision)
-    if isinstance(cached, str) and sha256_of(Path(cached)) == source.sha256:
-        return Path(cached)
+    cached = _hubs_cache(spec) / source.name
+    if os.access(cached, os.R_OK) and sha256_of(cached) == source.sha256:
+        return cached
     hub, file = os.environ.get("HF_ENDPOINT") or "https://huggingface.co", folder / source.name
     url = f"{hub.rstrip('/')}/{spec.name}/resolve/{spec.revision}/{source.name}"
     while (before := size_of(file)) < source.size:
@@ -33,11 +33,11 @@ def download(spec: ModelSpec, source: Source, folder: Path, report: Callable[[],
             _get_the_rest(url, file, source.size, report)
             cause = "the file ends early"
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
-            cause = _cause(error)  # The last two come of a proxy's or a timeout's setting.
+            cause = _cause(error)  # The last two come of a bad setting.
         if size_of(file) <= before:
             raise ModelError(
                 f"The model {spec.name} is not in {folder.parent}, and cannot be downloaded from "
-                f"{urlsplit(hub).hostname or 'HF_ENDPOINT'}: {cause}. Check the network, or set "
+                f"{re.sub('.*@', '', hub)}: {cause}. Check the network, or set "
                 f"HF_ENDPOINT to a mirror. Run `memory models` to go on. {WITHOUT_A_NETWORK}"
             )
     if sha256_of(file) != source.sha256:
@@ -49,12 +49,33 @@ def download(spec: ModelSpec, source: Source, folder: Path, report: Callable[[],
     return file
 
 
+def _hubs_cache(spec: ModelSpec) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    cache = os.environ.get("HF_HUB_CACHE") or Path(os.environ.get("HF_HOME") or home, "hub")
+    name = "--".join(["models", *spec.name.split("/")])
+    return Path(cache, name, "snapshots", str(spec.revision)).expanduser()
+
+
+def _trusted() -> ssl.SSLContext:
+    """The system's certificates too, since a company's proxy has its own there."""
+    try:
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        raise ValueError(f"SSL_CERT_FILE cannot be read ({error})") from error
+    context.load_default_certs()
+    return context
+
+
 def _get_the_rest(url: str, file: Path, size: int, report: Callable[[], object]) -> None:
     patience = float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or _READ_SECONDS)
+    headers = {"Range": f"bytes={size_of(file)}-", "Accept-Encoding": "identity"}
+    if os.environ.get("HF_ENDPOINT") and (token := os.environ.get("HF_TOKEN", "").strip()):
+        headers["Authorization"] = f"Bearer {token}"  # A mirror may ask for it.
     with httpx.stream(
         "GET",
         url,
-        headers={"Range": f"bytes={size_of(file)}-", "Accept-Encoding": "identity"},
+        headers=headers,
+        verify=_trusted(),
         follow_redirects=True,
         timeout=httpx.Timeout(patience, connect=_CONNECT_SECONDS),
     ) as response:

@@ -15,7 +15,8 @@ WITHOUT_A_NETWORK = (
     "over, and set UASEK_MODELS to it."
 )
 
-When = Literal["now", "in the background", "never"]
+When = Literal["now", "an embedder now", "in the background", "never"]
+"""With the second, a reranker or the judge comes in the background, and the call does without."""
 Display = Callable[[], AbstractContextManager[OnProgress]]
 
 
@@ -46,7 +47,8 @@ def downloading(when: When, display: Display = logged) -> Iterator[None]:
 
 
 def is_offline() -> bool:
-    return os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "yes", "true")
+    setting = os.environ.get("HF_HUB_OFFLINE") or os.environ.get("TRANSFORMERS_OFFLINE") or ""
+    return setting.lower() in ("1", "on", "yes", "true")
 
 
 def require_online(model: str, models: Path) -> None:

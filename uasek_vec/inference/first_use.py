@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from uasek_vec.errors import ModelError, StorageError, UasekError
-from uasek_vec.files import status_of, write_text
+from uasek_vec.files import explained, status_of, write_text
 from uasek_vec.inference.download_policy import (
     MissingModelError,
     is_offline,
@@ -34,14 +34,10 @@ def obtain(spec: ModelSpec, models: Path) -> None:
             "it, or set UASEK_MODELS to a prepared folder."
         )
     require_online(spec.name, models)
-    if when == "in the background":
-        try:
-            failure = (models / _FAILURE_FILE).read_text("utf-8")
-        except OSError:
-            failure = ""
-        fetch_the_rest(models)
+    if when == "in the background" or (when == "an embedder now" and spec.kind != "embedder"):
         raise MissingModelError(
-            failure or "The models are being downloaded. Run `memory models` to watch."
+            fetch_the_rest(models)
+            or "The models are being downloaded. Run `memory models` to watch."
         )
     try:
         with display() as progress:
@@ -50,17 +46,22 @@ def obtain(spec: ModelSpec, models: Path) -> None:
         raise ModelError(str(error)) from error
 
 
-def fetch_the_rest(models: Path) -> None:
-    """Returns at once. It does nothing if all are there, or another process is at it."""
+def fetch_the_rest(models: Path) -> str | None:
+    """Returns at once: with why they will not come, if that is known."""
     if policy().when == "never" or is_offline() or not missing_defaults(models):
-        return
-    with suppress(OSError):  # Whoever needs one of them will be told why.
-        failed = status_of(models / _FAILURE_FILE)
-        if failed and time.time() < failed.st_mtime + _REST_AFTER_A_FAILURE_SECONDS:
-            return
-        models.mkdir(parents=True, exist_ok=True)
-        with FileLock(models / _LOCK_FILE, timeout=0):
-            start_detached("uasek_vec.inference.first_use", str(models.absolute()))
+        return None
+    try:
+        with explained(f"download the models to {models}"), suppress(Timeout):
+            models.mkdir(parents=True, exist_ok=True)
+            with FileLock(models / _LOCK_FILE, timeout=0):
+                failed = status_of(failure := models / _FAILURE_FILE)
+                cause = failure.read_text("utf-8") if failed else None
+                if not failed or time.time() > failed.st_mtime + _REST_AFTER_A_FAILURE_SECONDS:
+                    start_detached("uasek_vec.inference.first_use", str(models.absolute()))
+                return cause
+    except StorageError as error:
+        return str(error)
+    return None
 
 
 def _fetch_all(models: Path) -> None:
@@ -68,14 +69,16 @@ def _fetch_all(models: Path) -> None:
     if sys.platform != "win32":
         os.nice(10)
     with FileLock(models / _LOCK_FILE, timeout=1):
+        (models / _FAILURE_FILE).unlink(missing_ok=True)
         try:
             for spec in missing_defaults(models):
                 if models.is_dir():
                     prepare(spec, models)
-            (models / _FAILURE_FILE).unlink(missing_ok=True)
-        except UasekError as error:
+        except Exception as error:  # noqa: BLE001 - nobody would see a traceback.
+            unforeseen = f"Fetching the models failed with {error!r}. Run `memory models`."
+            cause = str(error) if isinstance(error, UasekError) else unforeseen
             if models.is_dir():
-                write_text(models / _FAILURE_FILE, str(error))
+                write_text(models / _FAILURE_FILE, cause)
 
 
 if __name__ == "__main__":

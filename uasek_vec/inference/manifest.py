@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -49,7 +50,7 @@ class ModelSpec(BaseModel, frozen=True):
     def is_in(self, models: Path) -> bool:
         """It, or the earlier release's that stands in for it."""
         folders = [self.folder(models), *([models / self.fallback] if self.fallback else [])]
-        return any((each / CARD_FILE).exists() for each in folders)
+        return any(os.access(each / CARD_FILE, os.R_OK) for each in folders)
 
 
 class Template(BaseModel):

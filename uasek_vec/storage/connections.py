@@ -17,7 +17,7 @@ from uasek_vec.files import (
     PRIVATE_FOLDER,
     draft_of,
     file_signature,
-    status_of,
+    size_of,
     sync_folder,
     write_text,
 )
@@ -127,7 +127,7 @@ def open_blank(name: str = ":memory:") -> sqlite3.Connection:
 
 def open_missing(path: Path) -> sqlite3.Connection:
     """Where there is no file: a blank store, unless there are signs that one was lost."""
-    if _size(log_of(path)) and not path.exists():
+    if size_of(log_of(path)) and not path.exists():
         raise DamagedError(
             f"The database {path} is missing, but its log is there. Put it back, run `memory "
             f"doctor --repair`, or delete {log_of(path).name} to start an empty store."
@@ -175,7 +175,7 @@ def open_file(path: Path) -> sqlite3.Connection:
 
 def open_copy(path: Path) -> sqlite3.Connection:
     """A backup, in today's format. The file is only read, and no log is made beside it."""
-    has_log = _size(log_of(path))  # It was copied by hand from a store in use.
+    has_log = size_of(log_of(path))  # It was copied by hand from a store in use.
     uri = f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
     with closing(_connect(uri, sqlite3.Connection)) as source:
         _checked_version(source, path)
@@ -263,12 +263,12 @@ def _migrated_copy(source: sqlite3.Connection, kind: type[_Connection]) -> _Conn
 
 
 def _connect_file(path: Path) -> sqlite3.Connection:
-    if not _size(path):  # SQLite would take it for a new database, and delete its log.
+    if not size_of(path):  # SQLite would take it for a new database, and delete its log.
         raise damaged(path, "it is empty")
     try:
         return _connect(f"{path.as_uri()}?mode=rw", sqlite3.Connection)
     except sqlite3.Error as error:
-        if primary_code(error) not in _UNWRITABLE or _size(log_of(path)):
+        if primary_code(error) not in _UNWRITABLE or size_of(log_of(path)):
             raise
         # No log can be made here and none is waiting, so the file alone is the whole store.
         return _connect(f"{path.as_uri()}?immutable=1", Snapshot).standing_for(path, error)
@@ -290,13 +290,9 @@ def _connect(uri: str, kind: type[_Connection]) -> _Connection:
     return connection
 
 
-def _size(path: Path) -> int:
-    return status.st_size if (status := status_of(path)) else 0
-
-
 def _is_full(folder: Path) -> bool:
     return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free < 16 * PAGE_BYTES
 
 
 def _state(path: Path) -> tuple[str | None, int]:
-    return file_signature(path), _size(log_of(path))
+    return file_signature(path), size_of(log_of(path))

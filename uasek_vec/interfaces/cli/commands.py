@@ -48,7 +48,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "export": ("transfer.export_memories", "Write out all memories."),
     },
     "Look after the store": {
-        "models": ("care.models", "Download and compile the models, and show them."),
+        "models": ("care.models", "Download any missing models now, and show them."),
         "reindex": ("care.reindex", "Embed every memory again, or with another model."),
         "doctor": ("care.doctor", "Check the store, and repair it."),
         "backup": ("care.backup", "Make a consistent copy of the database."),

@@ -1,7 +1,7 @@
 """What a `memory` command is given when it runs, so that it only has to say what is its own."""
 
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from functools import cached_property
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
@@ -30,7 +30,6 @@ class Run:
     def client(self) -> Client:
         """For the root and role that were chosen. It is closed when the command ends."""
         chosen = self._ctx.obj
-        self._ctx.with_resource(downloading("now", progress_display))
         return self._ctx.with_resource(closing(Client(find_root(chosen["root"]), chosen["role"])))
 
     def forward(self, operation: str, **changed: Any) -> Reply:
@@ -38,9 +37,8 @@ class Run:
         return self.client.call(operation, **self.options | changed)
 
     def call_with_progress(self, operation: str, **arguments: Any) -> Reply:
-        client = self.client
-        with progress_display() as progress, downloading("now", lambda: nullcontext(progress)):
-            return client.call(operation, **arguments, progress=progress)
+        with progress_display() as progress:
+            return self.client.call(operation, **arguments, progress=progress)
 
     def emit(self, reply: Reply, show: Callable[..., None], **how: Any) -> None:
         """Print a reply as JSON, or for people with its warnings after it."""
@@ -63,7 +61,8 @@ def for_typer(command: Callable[..., None]) -> Callable[..., None]:
         arguments = {name: options[name] for name in own if name not in groups}
         for name, group in groups.items():
             arguments[name] = group(*(options[field] for field in group._fields))
-        command(Run(ctx, as_json, options), **arguments)
+        with downloading("now", progress_display):
+            command(Run(ctx, as_json, options), **arguments)
 
     context, as_json, _ = signature(start).parameters.values()
     parameters = [context]

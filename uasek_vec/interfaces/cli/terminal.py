@@ -5,13 +5,14 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from os import environ
 from typing import Any, NoReturn
 from unicodedata import east_asian_width
 
 import typer
 
+from uasek_vec.inference.download_policy import downloading
 from uasek_vec.progress import OnProgress, by_stage
 from uasek_vec.text.markup import without_controls
 
@@ -71,7 +72,13 @@ def counted(count: int, noun: str = "memory") -> str:
 
 @contextmanager
 def progress_display() -> Iterator[OnProgress]:
-    """A bar in a terminal; elsewhere, a line as each stage begins."""
+    """A bar in a terminal; elsewhere, a line as each stage begins. A download shows there too."""
+    with _display() as progress, downloading("now", lambda: nullcontext(progress)):
+        yield progress
+
+
+@contextmanager
+def _display() -> Iterator[OnProgress]:
     if not sys.stderr.isatty():
         yield by_stage(lambda line: print(line, file=sys.stderr))
         return

@@ -60,12 +60,14 @@ HOSTS = {
     ),
 }
 
+_OTHER_SETTINGS = ("UASEK_RESIDENT", "UASEK_RESIDENT_IDLE", "HF_HUB_OFFLINE", "HF_ENDPOINT")
+
 
 def server_entry(host: Host, root: Path, role: Role) -> dict[str, Any]:
     """Hosts filter the environment, so the entry carries the settings: secrets by name only."""
     settings = Settings.from_environment()._asdict()
     values = {f"UASEK_{name.upper()}": value for name, value in settings.items()}
-    values |= {name: os.environ.get(name) for name in ("UASEK_RESIDENT", "UASEK_RESIDENT_IDLE")}
+    values |= {name: os.environ.get(name) for name in _OTHER_SETTINGS}
     env = {name: value for name, value in values.items() if value}
     secrets = [name for name, value in env.items() if _is_secret(name, value)]
     entry: dict[str, Any] = {

@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_camel
 from uasek_vec import limits
 from uasek_vec.config import Role
 from uasek_vec.errors import InvalidInputError, UasekError
+from uasek_vec.inference.download_policy import downloading
 from uasek_vec.inference.manifest import missing_defaults
 from uasek_vec.interfaces.client import Client
 from uasek_vec.interfaces.mcp import tools
@@ -101,7 +102,8 @@ def _run_tool(client: Client, name: str, arguments: Mapping[str, Any], caller: s
     if caller and "source" in tool.arguments and not tool.read_only:  # There it is a filter.
         given.setdefault("source", caller)
     operation, values = tool.route(given) if tool.route else (tool.operation, given)
-    result = client.call(operation, **values)
+    with downloading("an embedder now"):  # A host gives up on a call after a minute or two.
+        result = client.call(operation, **values)
     if operation == "context":
         return _texts(result["text"], *result["notices"])
     reply = page_of(result, given.get("offset", 0)) if operation == "get" else for_agent(result)

@@ -1,7 +1,8 @@
 """The SDK's stdio transport, made to answer all that was asked before the input ended."""
 
 import os
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 import anyio
 from mcp import types
@@ -40,15 +41,25 @@ async def serve_on_stdio(server: Server[Any]) -> None:
                 await outgoing.send(item)
                 unanswered.discard(str(getattr(content_of(item), "id", None)))
 
-    # Stray prints must miss the wire, even those that Python has buffered until the end.
-    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
-    os.dup2(2, 1)
+    stdin, stdout = map(anyio.wrap_file, _take_the_wire())
     async with (
-        anyio.wrap_file(wire) as stdout,
-        stdio_server(stdout=stdout) as (incoming, outgoing),
+        stdout,
+        stdio_server(stdin, stdout) as (incoming, outgoing),
         anyio.create_task_group() as tasks,
     ):
         tasks.start_soon(pass_requests)
         tasks.start_soon(pass_replies)
         with replies:
             await server.run(requests, replies, server.create_initialization_options())
+
+
+def _take_the_wire() -> tuple[TextIO, TextIO]:
+    """So that stray prints miss it. And on Windows, loading a library waits for any read of 0."""
+    reading, writing = os.dup(0), os.dup(1)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return (
+        os.fdopen(reading, encoding="utf-8", errors="replace"),
+        os.fdopen(writing, "w", encoding="utf-8", newline="\n"),
+    )

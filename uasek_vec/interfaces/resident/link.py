@@ -1,7 +1,7 @@
 """The client's end: finding or starting the resident process, and one exchange with it.
 
-The client sends a line of JSON. The resident answers with one; or it hangs up, and the client
-does the work itself. Over a port, each first says its word.
+The client sends a line of JSON. The resident answers with one; or it declines or hangs up, and the
+client does the work itself. Over a port, each first says its word.
 """
 
 import json
@@ -40,6 +40,8 @@ def ask(message: dict[str, Any]) -> dict[str, Any]:
             reply = json.loads(_exchange(connection, request.encode() + b"\n"))
     except (OSError, ValueError, TypeError) as error:
         raise UnreachableError(was_sent=was_sent) from error
+    if "declined" in reply:
+        raise UnreachableError(was_sent=False)
     if "error" in reply:
         raise getattr(errors, reply["error"])(reply["message"])
     result: dict[str, Any] = reply["result"]

@@ -56,21 +56,18 @@ class Stores:
         self._worker.start()
 
     def answer(self, message: dict[str, Any], before_commit: Callable[[], object]) -> str | None:
-        """None if the client may do better by itself, as from another sandbox or container."""
+        """It declines what the client may do better, as from another sandbox; or gives it up."""
         root = Path(message["root"])
-        if list(file_id(root / MEMORY_FOLDER / DATABASE_FILE) or ()) != message["file"]:
-            return None
-        settings = Settings(*message["settings"])
-        if not _has_models_for(message["operation"], Path(settings.models)):
-            return None
+        settings, name = Settings(*message["settings"]), message["operation"]
+        is_same_file = list(file_id(root / MEMORY_FOLDER / DATABASE_FILE) or ()) == message["file"]
+        if not (is_same_file and _has_models_for(name, Path(settings.models))):
+            return '{"declined": true}'
         opened = self._opened(root, message["role"], settings)
         times.users_zone.set(_zone(*message["zone"]))  # For this thread, which ends with it.
-        request, name = Request(message["request"], before_commit), message["operation"]
+        request, arguments = Request(message["request"], before_commit), message["arguments"]
         try:
             with downloading("never"):
-                result = (
-                    perform(opened.store, name, message["arguments"], request) if name else "{}"
-                )
+                result = perform(opened.store, name, arguments, request) if name else "{}"
         except errors.UasekError as error:
             if isinstance(error, errors.StorageError) and not isinstance(error, BusyError):
                 return None
