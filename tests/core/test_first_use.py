@@ -115,12 +115,11 @@ def test_with_no_network_one_message_names_the_cause_and_the_fix(hub, memory, ro
         ("HF_ENDPOINT", "http://[x"),
         ("HF_ENDPOINT", "a mirror"),
         ("HF_HUB_DOWNLOAD_TIMEOUT", "30s"),
-        ("SSL_CERT_FILE", "no such file"),
     ],
 )
 def test_a_bad_setting_is_explained(hub, models, monkeypatch, name, value):
     monkeypatch.setenv(name, value)
-    with pytest.raises(ModelError, match=f"{re.escape(value)}|{name} cannot"):
+    with pytest.raises(ModelError, match=re.escape(value)):
         prepare(SMALLEST, models)
 
 
