@@ -107,8 +107,10 @@ def test_the_cross_encoder_reads_a_few_unless_the_languages_differ(monkeypatch):
     models = Models(Settings.from_environment().models)
     texts = [f"The ferry to island {n} leaves from the north pier. " * 5 for n in range(10)]
     for query in ("When does the ferry leave?", "渡轮什么时候开？"):
-        assert len(reranking.cross_encode(query, texts, models)[1]) == 10
+        [scores] = reranking.cross_encode(query, texts, np.zeros(10), models).values()
+        assert len(scores) == 10
     assert read == [2, 10]
+    assert not reranking.cross_encode("Which ferry?", texts[:2], np.array([2, 0]), models)
 
 
 def test_weak_hits_are_marked_and_not_hidden(notes):
@@ -455,5 +457,5 @@ def test_filters_lose_no_match_and_the_index_agrees_with_exact_search(store):
 )
 def test_a_cross_encoder_is_trusted_most_on_a_question(store, query, sign):
     texts = ["The API is served on port 80.", "The API of the shop has a health check."]
-    assert reranking.cross_encode(query, texts, engine_of(store).models)[0] == sign
+    assert [*reranking.cross_encode(query, texts, np.zeros(2), engine_of(store).models)] == [sign]
     assert ranking.weights()[sign] <= ranking.weights()[sign.partition(",")[0]]

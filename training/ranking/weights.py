@@ -70,11 +70,11 @@ def fit_first_stage(taught: Sequence[Example]) -> Weights:
 
 def add_second_opinion(example: Example, weights: Weights, models: Models) -> None:
     """To its signs, as a search would."""
-    contenders = reranking.contenders(points(example, weights))
-    if len(contenders) > 1:
-        texts, sign = [example.texts[each] for each in contenders], 0 * example.gains
-        name, sign[contenders] = reranking.cross_encode(example.query, texts, models)
-        example.evidence.signs[name] = sign
+    contenders = reranking.contenders(own := points(example, weights))
+    texts = [example.texts[each] for each in contenders]
+    for name, read in reranking.cross_encode(example.query, texts, own[contenders], models).items():
+        example.evidence.signs[name] = 0 * example.gains
+        example.evidence.signs[name][contenders] = read
 
 
 def fit_second_stage(taught: Sequence[Example], first: Weights) -> Weights:

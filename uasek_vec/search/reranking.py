@@ -19,7 +19,7 @@ SIGNS = [ENGLISH, MULTILINGUAL, *map(_NO_QUESTION.format, (ENGLISH, MULTILINGUAL
 
 _MOST_CONTENDERS = 16
 # A cross-encoder hardly ever makes up more points than this.
-_REACH = 3.0
+_REACH = {ENGLISH: 1.5, MULTILINGUAL: 3.0}
 # Its time goes with what it reads, and most of what it gains is between the first two. The first
 # stage is less sure outside English, and least across languages, where no words match.
 _MOST_BYTES_READ = {ENGLISH: 800, MULTILINGUAL: 4_000}
@@ -31,7 +31,7 @@ _LEAST_ENGLISH_SHARE = 0.12
 def contenders(points: Floats) -> Ids:
     """The positions of those that could end first. Just one, if the first stage is sure."""
     best = np.argsort(-points, kind="stable")[:_MOST_CONTENDERS]
-    return best[: np.count_nonzero(points[best] >= points[best[0]] - _REACH)]
+    return best[: np.count_nonzero(points[best] >= points[best[0]] - max(_REACH.values()))]
 
 
 def texts_in_context(ids: Ids, catalog: Catalog) -> list[str]:
@@ -55,13 +55,17 @@ def _after(previous: str, text: str) -> str:
     return f"{previous[-room:]} {text}".strip() if room > 0 else text
 
 
-def cross_encode(query: str, texts: Sequence[str], models: Models) -> tuple[str, Floats]:
-    """One of `SIGNS`, and the scores around their mean, by the model that is fit to read these.
+def cross_encode(
+    query: str, texts: Sequence[str], points: Floats, models: Models
+) -> dict[str, Floats]:
+    """One of `SIGNS`, with the scores around their mean; or nothing, if the first is out of reach.
 
-    The texts come best first. Those that were not worth its time get 0.
+    The texts and their points come best first. Those that were not worth the model's time get 0.
     """
     name = ENGLISH if _all_english(query, texts) else MULTILINGUAL
-    pairs = [(query[:_LONGEST_QUERY], text) for text in texts]
+    if (within_reach := np.count_nonzero(points >= points[0] - _REACH[name])) < 2:
+        return {}
+    pairs = [(query[:_LONGEST_QUERY], text) for text in texts[:within_reach]]
     if name == ENGLISH or language_of(query) == language_of(" ".join(texts)):
         sizes = np.cumsum([len("".join(pair).encode()) for pair in pairs])
         fitting = int(np.count_nonzero(sizes <= _MOST_BYTES_READ[name]))
@@ -69,7 +73,7 @@ def cross_encode(query: str, texts: Sequence[str], models: Models) -> tuple[str,
     model = models.reranker if name == ENGLISH else models.multilingual_reranker
     scores = model.logits(pairs)[:, 0]
     sign = name if is_question(query) else _NO_QUESTION.format(name)
-    return sign, np.pad(scores - scores.mean(), (0, len(texts) - len(pairs)))
+    return {sign: np.pad(scores - scores.mean(), (0, len(texts) - len(pairs)))}
 
 
 def _all_english(query: str, texts: Sequence[str]) -> bool:

@@ -119,18 +119,19 @@ class Retriever:
 
     def second_opinion(self, query: str, evidence: Evidence) -> dict[str, Floats]:
         """The cross-encoder's sign, or nothing if the first stage is sure."""
-        positions = reranking.contenders(ranking.points(evidence))
+        positions = reranking.contenders(points := ranking.points(evidence))
         if len(positions) < 2:
             return {}
         texts = reranking.texts_in_context(evidence.passages[positions], self.catalog)
         try:
-            name, scores = reranking.cross_encode(query, texts, self.models)
+            read = reranking.cross_encode(query, texts, points[positions], self.models)
         except ModelError as error:
             self.finder.notify(f"The hits were not reranked. {error}")
             return {}
-        sign = np.zeros(len(evidence.passages), np.float32)
-        sign[positions] = scores
-        return {name: sign}
+        signs = {name: np.zeros_like(points) for name in read}
+        for name, scores in read.items():
+            signs[name][positions] = scores
+        return signs
 
 
 class _Heirs:
