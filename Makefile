@@ -71,7 +71,7 @@ bench: setup .venv/developing
 	$(BIN)/python -m bench
 
 bench-peers: setup .venv/developing
-	$(BIN)/python -m bench.peers
+	$(BIN)/python -m bench.peers $(OPTIONS)
 
 torture: setup .venv/developing
 	$(BIN)/python -m tests.torture

@@ -1,4 +1,4 @@
-"""Recall against search time, beside the peers: `python -m bench.peers --chart` draws it."""
+"""Recall against search time, beside the peers: `make bench-peers OPTIONS=--chart` draws it."""
 
 from pathlib import Path
 from typing import Any

@@ -67,9 +67,10 @@ def latencies(
 
 
 def peak_megabytes() -> float:
-    """Of this process."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+    """Of this process. On Linux, `getrusage` would count the peak of the one that started it."""
+    if sys.platform == "linux":
+        return peak_megabytes_of(os.getpid())
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def peak_megabytes_of(process: int | None) -> object:

@@ -63,7 +63,7 @@ def cross_encode(
     The texts and their points come best first. Those that were not worth the model's time get 0.
     """
     name = ENGLISH if _all_english(query, texts) else MULTILINGUAL
-    if (within_reach := np.count_nonzero(points >= points[0] - _REACH[name])) < 2:
+    if (within_reach := int(np.count_nonzero(points >= points[0] - _REACH[name]))) < 2:
         return {}
     pairs = [(query[:_LONGEST_QUERY], text) for text in texts[:within_reach]]
     if name == ENGLISH or language_of(query) == language_of(" ".join(texts)):
