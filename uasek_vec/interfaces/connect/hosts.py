@@ -101,7 +101,7 @@ def our_hook_words(hook: object) -> list[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if name.endswith("_URL"):
+    if name.endswith(("_URL", "_ENDPOINT")):
         return "@" in value or "?" in value
     return name.endswith("_TOKEN")
 
