@@ -19,10 +19,10 @@ def draw_chart(recalls: dict[str, Any], speeds: dict[str, Any]) -> None:
         for mode, suites in modes.items():
             point = (speeds[system]["modes"][mode][0], suites["LoCoMo"][2])
             axes.scatter(*point, color=colour, s=60)
-            # On the right, this one's label would run into its neighbours'.
-            side = -1 if mode == "vector" else 1
-            offset = {"xytext": (8 * side, -3), "textcoords": "offset points"}
-            offset["ha"] = "left" if side > 0 else "right"
+            # These two would run into their neighbours.
+            shift = {"vector": (-8, 6), "hybrid": (8, -10)}.get(mode, (8, -3))
+            offset = {"xytext": shift, "textcoords": "offset points"}
+            offset["ha"] = "left" if shift[0] > 0 else "right"
             axes.annotate(label(system, mode), point, color=colour, fontsize=9, **offset)
     axes.set(xscale="log", ylim=(30, 95), ylabel="LoCoMo recall@10")
     axes.set_xlabel("Median search time at 10,000 memories, in ms (log scale)")
