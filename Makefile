@@ -4,23 +4,31 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 
 LOWEST := .venv/lowest
+# Or each of the tests' many processes would compile everything again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-lowest test-install lint browser strace schemas graphs check-graphs \
 	bench bench-peers torture
 
+# uv takes a third of pip's time, but does not read pip's settings, which may name a mirror.
+install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(2) --editable $(1) \
+	|| $(BIN)/python -m pip install --quiet --editable $(1)
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet uv
+	$(call install,.,--compile-bytecode)
+	$(BIN)/python -m compileall -q uasek_vec
 	touch $@
 
 .venv/developing: .venv/installed
-	$(BIN)/python -m pip install --quiet $(TORCH)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile $(TORCH)
+	$(call install,".[dev]")
 	touch $@
 
 $(LOWEST)/installed: .venv/developing
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
+	$(BIN)/uv pip install --quiet --python $(LOWEST) \
 		--resolution lowest-direct --editable ".[langgraph]"
 	$(BIN)/uv pip install --quiet --python $(LOWEST) pytest pytest-xdist hypothesis playwright
 	touch $@
@@ -38,7 +46,8 @@ browser:
 		|| echo "Chromium was not found: the panel's browser tests will be skipped."
 
 # The test that nothing reaches the network watches system calls. Without strace, it is skipped.
-strace:
+# It follows the browser, since apt runs one at a time.
+strace: browser
 	@command -v strace >/dev/null \
 		|| { apt-get update -qq && apt-get install -qq -y strace; } >/dev/null 2>&1 \
 		|| echo "strace was not found: the test of system calls will be skipped."
@@ -65,7 +74,7 @@ graphs: .venv/developing
 	$(BIN)/python -m uasek_vec.inference.converting.blueprints
 
 check-graphs: .venv/developing
-	$(BIN)/python -m uasek_vec.inference.converting.blueprints --check
+	$(BIN)/python -m uasek_vec.inference.converting.blueprints --check $(OPTIONS)
 
 bench: setup .venv/developing
 	$(BIN)/python -m bench

@@ -4,7 +4,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import conflicts, current_fact, data, install, load, measure, quality, scale, speed
+from bench import (
+    conflicts,
+    current_fact,
+    data,
+    install,
+    load,
+    measure,
+    quality,
+    scale,
+    scopes,
+    serving,
+    speed,
+)
 
 PARTS = {
     "current-fact": current_fact.run,
@@ -13,6 +25,8 @@ PARTS = {
     "speed": speed.run,
     "load": load.run,
     "scale": scale.run,
+    "scopes": scopes.run,
+    "serving": serving.run,
     "million": lambda scratch: scale.run(scratch, 1_000_000),
     "install": install.run,
 }
@@ -25,4 +39,5 @@ if __name__ == "__main__":  # Not in the processes that a part starts.
         measure.download_baseline()
     for name in chosen:
         with tempfile.TemporaryDirectory() as scratch:
+            data.keep_from_the_users_stores(Path(scratch))
             PARTS[name](Path(scratch))

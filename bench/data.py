@@ -133,6 +133,12 @@ def recall(found: Sequence[str], query: Record, k: int) -> float:
     return 100 * len(set(found[:k]) & set(query["relevant"])) / len(query["relevant"])
 
 
+def keep_from_the_users_stores(scratch: Path) -> None:
+    """For this process and those that it starts."""
+    os.environ["UASEK_HOME"] = str(scratch / "home")
+    os.environ.pop("UASEK_SERVER", None)
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n### {title}\n")
     for row in (header, ["---"] * len(header), *rows):

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import measure, quality, speed
+from bench import data, measure, quality, speed
 from bench.chart import draw_chart
 
 PEERS = {
@@ -58,6 +58,7 @@ def main() -> None:
     recalls, speeds = {}, {}
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
+        data.keep_from_the_users_stores(scratch)
         make_home(scratch / "home")
         environment = {"HOME": str(scratch / "home"), "ORT_DISABLE_TELEMETRY": "1"}
         how = {"uasek-vec": {}, "baseline": {}} | {

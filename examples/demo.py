@@ -23,6 +23,11 @@ with tempfile.TemporaryDirectory() as root:
         subprocess.run(
             [Path(sys.executable).with_name("memory"), *step],
             cwd=Path(__file__).parent,
-            env={**os.environ, "UASEK_ROOT": root},
+            env={
+                **os.environ,
+                "UASEK_ROOT": root,
+                "UASEK_HOME": str(Path(root, "home")),
+                "UASEK_SERVER": "",
+            },
             check=True,
         )

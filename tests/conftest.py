@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 import sysconfig
 from pathlib import Path
 from threading import get_ident
@@ -8,27 +7,54 @@ from weakref import WeakKeyDictionary
 
 import pytest
 
+from tests import forked
 from uasek_vec import MemoryStore
 from uasek_vec.inference.runtime import CompiledModel
 from uasek_vec.storage.database import Database
 
 REPOSITORY = Path(__file__).parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
+_ANSWERS = {}
 
 
 @pytest.fixture(autouse=True, scope="session")
-def plain_environment():
+def plain_environment(tmp_path_factory):
     """No setting of the developer's applies, and a test that wants a resident asks for one."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith("UASEK_") and name != "UASEK_MODELS":
                 patch.delenv(name)
         patch.setenv("UASEK_RESIDENT", "0")
+        patch.setenv("OMP_NUM_THREADS", "1")  # torch's threads would spin beside other tests.
+        patch.setenv("UASEK_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 
 
 @pytest.fixture(autouse=True)
-def no_model_in_a_write(monkeypatch):
+def home(tmp_path_factory, monkeypatch):
+    """Of the personal store and the automatic backups. It is not there until one is written."""
+    folder = tmp_path_factory.mktemp("user") / "home"
+    monkeypatch.setenv("UASEK_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def each_input_is_run_once(request, monkeypatch):
+    """Many tests give the real models the same texts. Those of running a model are left out."""
+    if request.path.name not in ("test_models.py", "test_engine.py", "test_first_use.py"):
+        real = CompiledModel._run
+
+        def run(model, first, second=None):
+            key = model.card.name, model.card.fingerprint, *first, None, *(second or ())
+            if key not in _ANSWERS:
+                _ANSWERS[key] = real(model, first, second)
+            return _ANSWERS[key].copy()
+
+        monkeypatch.setattr(CompiledModel, "_run", run)
+
+
+@pytest.fixture(autouse=True)
+def no_model_in_a_write(each_input_is_run_once, monkeypatch):
     """Every test is also a test that no model loads or runs while its caller holds the lock."""
     writers = WeakKeyDictionary()
 
@@ -72,20 +98,20 @@ def shared_data():
 
 
 class Command:
-    """An installed command, run as a real process on one root."""
+    """An installed command, run as a process of its own on one root.
 
-    def __init__(self, name, root):
+    Unless it starts `afresh`, the process is forked from one that has made the slow imports.
+    """
+
+    def __init__(self, name, root, *, afresh=False):
         self.start = [str(BIN / name), "--root", str(root)]
+        self._run = forked.run if forked.IS_POSSIBLE and not afresh else forked.run_afresh
 
     def __call__(self, *arguments, status=0, stdin=None, env=None):
-        done = subprocess.run(
-            [*self.start, *map(str, arguments)],
-            input=stdin or "",
-            capture_output=True,
-            encoding="utf-8",
-            env={**os.environ, **(env or {})},
-            timeout=300,
-        )
+        command = [*self.start, *map(str, arguments)]
+        is_for_python = any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ())
+        run = forked.run_afresh if is_for_python else self._run
+        done = run(command, stdin or "", {**os.environ, **(env or {})})
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr or done.stdout
         return done

@@ -39,7 +39,11 @@ def test_the_readmes_commands_run_and_print_what_it_shows(root):
         assert set(shown.splitlines()) <= set(done.stdout.splitlines())
 
 
-@pytest.mark.parametrize("page", [README, REPOSITORY / "docs/memories.md"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [README, REPOSITORY / "docs/memories.md", REPOSITORY / "docs/scopes.md"],
+    ids=lambda p: p.name,
+)
 def test_the_python_example_runs(page, root):
     [example] = blocks(page, "python")
     subprocess.run([sys.executable, "-c", example], cwd=root, check=True)

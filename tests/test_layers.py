@@ -8,6 +8,7 @@ LAYERS = [
     "interfaces",
     "__init__",
     "langgraph",
+    "asynchronous",
     "context",
     "project",
     "transfer",

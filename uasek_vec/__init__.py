@@ -16,6 +16,7 @@ from uasek_vec.errors import (
 )
 
 if TYPE_CHECKING:
+    from uasek_vec.asynchronous import AsyncMemoryStore
     from uasek_vec.context import ProjectContext
     from uasek_vec.records import Memory
     from uasek_vec.results import Conflict, ForgetResult, Hit, SaveResult, SearchResult
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AsyncMemoryStore",
     "Conflict",
     "ExportResult",
     "ForgetResult",
@@ -46,7 +48,15 @@ __all__ = [
     "export_path",
     "import_path",
 ]
-_HOMES = ("records", "results", "store", "transfer.importing", "transfer.exporting", "context")
+_HOMES = (
+    "records",
+    "results",
+    "store",
+    "transfer.importing",
+    "transfer.exporting",
+    "context",
+    "asynchronous",
+)
 
 
 def __getattr__(name: str) -> object:

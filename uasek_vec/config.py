@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from uasek_vec.errors import InvalidInputError, NotFoundError
+from uasek_vec.worktrees import counterpart
 
 Role = Literal["main", "sub"]
 Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
@@ -13,6 +14,8 @@ Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
 MEMORY_FOLDER = Path(".agents", "memory")
 DATABASE_FILE = "memory.sqlite3"
 STATE_FILE = Path("project-memory", "state.json")
+OFF = ("0", "off", "false", "no")
+"""The ways to turn a setting off."""
 
 
 class Settings(NamedTuple):
@@ -28,6 +31,10 @@ class Settings(NamedTuple):
     """UASEK_CHROMA_TOKEN: its bearer token."""
     chroma_ca: str | None = None
     """UASEK_CHROMA_CA: a certificate file to trust for it."""
+    home: str | None = None
+    """UASEK_HOME: the folder of the personal store and the automatic backups."""
+    automatic_backups: bool = True
+    """UASEK_AUTOMATIC_BACKUPS: 0 turns them off."""
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -41,6 +48,8 @@ class Settings(NamedTuple):
             chroma_url=read("CHROMA_URL"),
             chroma_token=read("CHROMA_TOKEN"),
             chroma_ca=authority and str(absolute(authority)),
+            home=str(absolute(read("HOME") or user_data())),
+            automatic_backups=(read("AUTOMATIC_BACKUPS") or "").lower() not in OFF,
         )
 
 
@@ -53,7 +62,8 @@ def find_root(given: str | os.PathLike[str] | None = None) -> Path:
         return root
     here = Path.cwd()
     for folder in (here, *here.parents):
-        if any((folder / mark).exists() for mark in (MEMORY_FOLDER, STATE_FILE, ".git")):
+        marks = (folder / STATE_FILE, folder / ".git", folder / MEMORY_FOLDER)
+        if any(map(Path.exists, marks)) or (counterpart(folder) / MEMORY_FOLDER).exists():
             return folder
     return here
 
@@ -85,13 +95,21 @@ def model_name(name_or_folder: str) -> str:
 
 
 def user_cache() -> Path:
+    return _users_folder("XDG_CACHE_HOME", "~/.cache", "~/Library/Caches")
+
+
+def user_data() -> Path:
+    return _users_folder("XDG_DATA_HOME", "~/.local/share", "~/Library/Application Support")
+
+
+def _users_folder(variable: str, on_linux: str, on_macos: str) -> Path:
     """Not platformdirs: it adds 2 ms to each hook, and on macOS XDG_CACHE_HOME would move this."""
     if sys.platform == "win32":
         base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
     elif sys.platform == "darwin":
-        base = "~/Library/Caches"
+        base = on_macos
     else:
-        base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+        base = os.environ.get(variable) or on_linux
     return Path(base).expanduser() / "uasek-vec"
 
 

@@ -3,7 +3,9 @@
 import os
 
 from uasek_vec.config import Settings, find_root
-from uasek_vec.engine.operations import Caller, Group, Handle, operation
+from uasek_vec.engine.caller import Caller
+from uasek_vec.engine.operations import Group, Handle, operation
+from uasek_vec.places import Place
 from uasek_vec.project import checkpoints, exporting, health, importing, setup, state, tasks
 
 __all__ = ["ProjectContext"]
@@ -30,7 +32,7 @@ class ProjectContext(Handle):
     def __init__(
         self, root: str | os.PathLike[str] | None = None, *, settings: Settings | None = None
     ) -> None:
-        super().__init__(Caller(find_root(root), "main", settings))
+        super().__init__(Caller(Place.of_project(find_root(root)), "main", settings))
         self.tasks = Tasks(self._caller)
         self.checkpoints = Checkpoints(self._caller)
 

@@ -17,9 +17,17 @@ class RefusedError(UasekError):
     """The request is well formed, but is not allowed or would lose something."""
 
 
+class NotAllowedError(RefusedError):
+    """The caller's role or scope does not reach that far."""
+
+
 class ModelError(UasekError):
     """A model is missing, cannot be prepared, or is not the store's own."""
 
 
 class StorageError(UasekError):
     """The store's files cannot be read or written."""
+
+
+class ServerDownError(StorageError):
+    """The server that holds the store did not answer."""

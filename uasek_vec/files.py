@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +17,16 @@ DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp*"
 
 def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A draft of `path`, removed when the block ends unless it has been moved."""
+    draft = draft_of(path)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def status_of(path: Path) -> os.stat_result | None:
@@ -48,23 +58,25 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def folder_bytes(folder: Path) -> int:
-    total = 0
-    with suppress(FileNotFoundError):  # Another process may be rebuilding the index.
-        for path in folder.rglob("*"):
-            total += path.stat().st_size if path.is_file() else 0
-    return total
+def files_under(folder: Path, leaving_out: str = "") -> Iterator[Path]:
+    """Without those in any folder of that name."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [each for each in folders if each != leaving_out]
+        yield from (Path(parent, name) for name in names)
+
+
+def folder_bytes(folder: Path, leaving_out: str = "") -> int:
+    return sum(map(size_of, files_under(folder, leaving_out)))
 
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """A file that durably takes the place of `path` when the block ends without an error."""
     path = path.resolve()  # Write through a symlink rather than over it.
-    draft = draft_of(path)
     mode = PRIVATE_FILE if private else 0o666
     with explained(f"write {path}"):
         path.parent.mkdir(PRIVATE_FOLDER if private else 0o777, parents=True, exist_ok=True)
-        try:
+        with scratch_beside(path) as draft:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
                 file.flush()
@@ -73,8 +85,6 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
                 draft.chmod(path.stat().st_mode)
             draft.replace(path)
             sync_folder(path.parent)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:

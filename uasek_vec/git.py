@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from uasek_vec.files import file_signature
+from uasek_vec.worktrees import counterpart, in_linked_worktrees
 
 _COMMITS = 3_000
 _SECONDS = 5
@@ -43,7 +44,10 @@ class History:
         return sorted(path for path in named if f"/{path}".endswith(f"/{ending}"))
 
     def is_elsewhere(self, path: str) -> bool:
-        """Whether it is on the branch of another worktree, or is a file that git ignores."""
+        """Whether another worktree or its branch has it, or it is a file that git ignores."""
+        folders = [counterpart(self._root), *in_linked_worktrees(self._root)]
+        if any(os.path.lexists(folder / path) for folder in folders):
+            return True
         worktrees = self._ask("worktree", "list", "--porcelain").splitlines()
         heads = {line[5:] for line in worktrees if line.startswith("HEAD ")} - {self._head}
         in_others = (self._ask("ls-tree", head, "--", f"./{path}") for head in heads)

@@ -39,10 +39,11 @@ class UasekStore(base.BaseStore):
         index: Sequence[str] = ("$",),
         role: Role = "main",
         settings: Settings | None = None,
+        scope: str | None = None,
     ) -> None:
         if isinstance(index, str | Mapping):
             raise InvalidInputError('`index` should be a list of paths, such as ["text"].')
-        self.memories = MemoryStore(root, role=role, settings=settings)
+        self.memories = MemoryStore(root, role=role, settings=settings, scope=scope)
         """The store underneath, for history, export and the rest."""
         self._index = index
 

@@ -8,6 +8,8 @@ REASON_CHARACTERS = 10_000
 WHEN_CHARACTERS = 500
 PATH_CHARACTERS = 4_096
 TAGS = 100
+SCOPE_CHARACTERS = 200
+METADATA_KEYS, METADATA_CHARACTERS = 100, 10_000  # All of it, as JSON.
 SEARCH_HITS = 1_000
 JSON_DEPTH = 64
 # A file that must be parsed whole. JSON Lines and tables are streamed, and have no limit.

@@ -13,6 +13,9 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
 
+SWITCH_SECONDS = 0.0005
+"""For a process of ours. By default, a search waits 5 ms each time it comes back from SQLite."""
+
 _QUICK_SECONDS = 1.0
 _TIMES_OLDER = 3
 _AGE_OF_BACKGROUND_WORK = 30.0

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import math
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -19,6 +22,7 @@ from pydantic import (
     ValidationError,
     with_config,
 )
+from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from uasek_vec import limits, times
@@ -39,6 +43,7 @@ UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uac00-\ud7af\u0
 # Two characters of an unspaced script count as a word.
 _TITLE_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W{UNSPACED}][^\s{UNSPACED}]*")
 _LONGEST_DERIVED_TITLE = 80
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -83,6 +88,37 @@ def join_situations(value: Any) -> Any:
     return value.strip() if isinstance(value, str) else value
 
 
+def flat_object(value: Any) -> Any:
+    """Accept a JSON object inside a string too, as hosts and tables give one."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value or "{}")
+    if not isinstance(value, Mapping):
+        raise ValueError('should be a JSON object, such as {"trip": "rome"}')
+    for key, each in value.items():
+        if not isinstance(key, str) or not key:
+            raise ValueError("has a key that is empty, or is not text")
+        if not is_flat(each):
+            raise ValueError(
+                f"must be flat, so {key!r:.60} should be text, a number, true, false or null"
+            )
+    written = json.dumps(dict(value), ensure_ascii=False)
+    if len(value) > limits.METADATA_KEYS or len(written) > limits.METADATA_CHARACTERS:
+        raise ValueError(
+            f"is over {limits.METADATA_KEYS} keys or {limits.METADATA_CHARACTERS:,} characters; "
+            "put long text in the content"
+        )
+    if _SURROGATE.search(written):
+        raise ValueError("is not valid Unicode; send it as UTF-8")
+    return dict(value)
+
+
+def is_flat(value: object) -> bool:
+    if isinstance(value, int | float):
+        return abs(value) < 2**63 or (isinstance(value, float) and math.isfinite(value))
+    return value is None or isinstance(value, str)
+
+
 def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -105,6 +141,8 @@ Statement = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.REASON_CHARACTERS),
 ]
 When = Annotated[str, Field(max_length=limits.WHEN_CHARACTERS), BeforeValidator(join_situations)]
+FlatObject = dict[str, str | bool | int | float | None]
+Metadata = Annotated[FlatObject, BeforeValidator(flat_object)]
 Limit = Annotated[int, Field(ge=1, le=limits.SEARCH_HITS)]
 Offset = Annotated[int, Field(ge=0, lt=2**53)]
 Tags = Annotated[list[Label], Field(max_length=limits.TAGS), BeforeValidator(split_tags)]
@@ -140,6 +178,7 @@ class Memory(BaseModel):
     replaced_by: Label | None = None
     when: Annotated[When | None, AfterValidator(lambda text: text or None)] = None
     """The situations in which it matters, parted by semicolons."""
+    metadata: Metadata = {}
 
     @property
     def is_active(self) -> bool:
@@ -161,6 +200,7 @@ class Labels(TypedDict, total=False):
     source: str | None
     importance: Importance | None
     when: When | None
+    metadata: Metadata | None
 
 
 def fields_holding(*kinds: type) -> list[str]:
@@ -217,6 +257,18 @@ def derive_title(content: str) -> str:
 
 def count_words(title: str) -> int:
     return len(_TITLE_WORD.findall(title))
+
+
+def arguments_in(body: bytes) -> dict[str, Any]:
+    """Of an operation, from the body of a request."""
+    advice = "Send the operation's arguments as one JSON object, in UTF-8."
+    try:
+        arguments = from_json(body.removeprefix(BOM_UTF8) or b"{}", allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInputError(f"The request is not JSON ({error}). {advice}") from None
+    if not isinstance(arguments, dict):
+        raise InvalidInputError(advice)
+    return arguments
 
 
 def validated(model: type[_Model], fields: Mapping[str, Any]) -> _Model:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 import uasek_vec
-from uasek_vec.config import user_cache
+from uasek_vec.config import OFF, user_cache
 
 TROUBLE = "trouble:"
 LOOPBACK = "127.0.0.1"
@@ -41,7 +41,7 @@ class Port(NamedTuple):
 
 
 def is_enabled() -> bool:
-    return _setting() not in ("0", "off", "false", "no")
+    return _setting() not in OFF
 
 
 def uses_port() -> bool:

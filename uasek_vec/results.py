@@ -67,6 +67,8 @@ class Hit(BaseModel):
     """The new path of those that git shows were renamed."""
     left_file: str | None = None
     """A synced file that held it at the last sync, and no longer does."""
+    personal: bool = False
+    """From the user's personal store, and not the project's."""
 
 
 class SearchResult(BaseModel):
@@ -87,6 +89,7 @@ class MemoryList(BaseModel):
     memories: list[Memory]
     total: int
     """How many match, on all pages."""
+    warnings: list[str] = Field(default=[], exclude_if=lambda warnings: not warnings)
 
 
 class History(BaseModel):
@@ -114,6 +117,8 @@ class Stats(BaseModel):
     newest: datetime | None
     embedder: str | None
     disk_bytes: int
+    scope: str | None = None
+    warnings: list[str] = Field(default=[], exclude_if=lambda warnings: not warnings)
 
 
 class ReindexResult(BaseModel):

@@ -6,33 +6,38 @@ arguments and the result. The commands, MCP, the panel and `schemas/` all follow
 
 import os
 from collections.abc import Iterator
+from typing import Self
 
 from uasek_vec.config import Role, Settings, find_root
 from uasek_vec.conflicts import backlog, resolving
-from uasek_vec.engine.operations import Caller, Group, Handle, operation
+from uasek_vec.engine.caller import Caller
+from uasek_vec.engine.operations import Group, Handle, operation
 from uasek_vec.governance import candidates, long_tasks
 from uasek_vec.governance.reflections import deciding
-from uasek_vec.maintenance import backups, checkup, compaction, purging, reindexing
+from uasek_vec.maintenance import backups, checkup, compaction, purging, reindexing, scopes, tokens
 from uasek_vec.memories import browsing, bulk, forgetting, saving, searching
 from uasek_vec.memories.saving import add_findings
 from uasek_vec.packs import choosing
+from uasek_vec.places import Place
 from uasek_vec.records import Memory
 
 
 class Conflicts(Group):
     list = operation(backlog.open_conflicts, "anyone", panel=True)
     scan = operation(backlog.scan, "anyone")
-    resolve = operation(resolving.resolve, "main", panel=True)
-    undo = operation(resolving.undo, "main", panel=True)
-    dismiss = operation(resolving.dismiss, "main", panel=True)
+    resolve = operation(resolving.resolve, "main", panel=True, by_id=True)
+    undo = operation(resolving.undo, "main", panel=True, by_id=True)
+    dismiss = operation(resolving.dismiss, "main", panel=True, by_id=True)
     reopen = operation(resolving.reopen, "main", panel=True)
     decided = operation(resolving.decided, "anyone")
 
 
 class Candidates(Group):
     list = operation(candidates.waiting, "anyone", panel=True)
-    accept = operation(candidates.accept, "main", resident=True, panel=True, then=add_findings)
-    reject = operation(candidates.reject, "main", panel=True)
+    accept = operation(
+        candidates.accept, "main", resident=True, panel=True, by_id=True, then=add_findings
+    )
+    reject = operation(candidates.reject, "main", panel=True, by_id=True)
 
 
 class Reflections(Group):
@@ -49,19 +54,27 @@ class LongTasks(Group):
 
 
 class Care(Group):
-    check = operation(checkup.check, "anyone")
-    repair = operation(checkup.repair, "main")
-    backup = operation(backups.back_up, "main")
-    list_backups = operation(backups.list_backups, "anyone")
-    restore_backup = operation(backups.restore, "main")
-    compact = operation(compaction.compact, "main")
-    purge = operation(purging.purge, "main")
+    check = operation(checkup.check, "anyone", owner=True)
+    repair = operation(checkup.repair, "main", owner=True)
+    backup = operation(backups.back_up, "main", owner=True)
+    list_backups = operation(backups.list_backups, "anyone", owner=True)
+    restore_backup = operation(backups.restore, "main", owner=True)
+    compact = operation(compaction.compact, "main", owner=True)
+    purge = operation(purging.purge, "main", by_id=True)
+
+
+class Tokens(Group):
+    add = operation(tokens.add, "main", owner=True)
+    list = operation(tokens.every, "main", owner=True)
+    revoke = operation(tokens.revoke, "main", owner=True)
 
 
 class MemoryStore(Handle):
     """A project's memories. Safe to share between threads, and to open in many processes.
 
     Nothing is created until the first write. Ids may be given as unique prefixes.
+    With a `scope`, it sees that scope alone. With `personal`, its searches take in the user's
+    personal store too.
     """
 
     def __init__(
@@ -70,27 +83,55 @@ class MemoryStore(Handle):
         *,
         role: Role = "main",
         settings: Settings | None = None,
+        scope: str | None = None,
+        personal: bool = False,
     ) -> None:
-        super().__init__(Caller(find_root(root), role, settings))
+        place = Place.of_project(find_root(root))
+        place = place if scope is None else place.scoped(scope)
+        self._open(Caller(place, role, settings, reads_personal=personal))
+
+    @classmethod
+    def _of(cls, caller: Caller) -> Self:
+        (handle := object.__new__(cls))._open(caller)
+        return handle
+
+    def _open(self, caller: Caller) -> None:
+        super().__init__(caller)
         self.conflicts = Conflicts(self._caller)
         self.candidates = Candidates(self._caller)
         self.reflections = Reflections(self._caller)
         self.tasks = LongTasks(self._caller)
         self.care = Care(self._caller)
+        self.tokens = Tokens(self._caller)
+
+    @property
+    def scope(self) -> str | None:
+        return self._caller.place.scope
+
+    def scoped(self, name: str) -> Self:
+        """A handle on one scope. It is cheap enough for every request, and need not be closed."""
+        return self._of(self._caller.scoped(name))
+
+    def personal(self) -> Self:
+        """A handle on the personal store itself."""
+        return self._of(self._caller.personal)
 
     save = operation(saving.save, "anyone", resident=True, panel=True, then=add_findings)
     save_many = operation(bulk.save_many, "main")
-    edit = operation(saving.edit, "main", resident=True, panel=True, then=add_findings)
-    forget = operation(forgetting.forget, "main", resident=True, panel=True)
-    restore = operation(forgetting.restore, "main", resident=True, panel=True, then=add_findings)
+    edit = operation(saving.edit, "main", resident=True, panel=True, by_id=True, then=add_findings)
+    forget = operation(forgetting.forget, "main", resident=True, panel=True, by_id=True)
+    restore = operation(
+        forgetting.restore, "main", resident=True, panel=True, by_id=True, then=add_findings
+    )
     search = operation(searching.search, "anyone", resident=True, panel=True)
     context = operation(choosing.context, "anyone", resident=True)
     recall = operation(choosing.recall, "anyone", resident=True)
     list = operation(browsing.page, "anyone", panel=True)
-    get = operation(browsing.get, "anyone")
-    history = operation(browsing.history, "anyone")
+    get = operation(browsing.get, "anyone", by_id=True)
+    history = operation(browsing.history, "anyone", by_id=True)
     stats = operation(browsing.stats, "anyone", panel=True)
-    reindex = operation(reindexing.reindex, "main")
+    reindex = operation(reindexing.reindex, "main", owner=True)
+    scopes = operation(scopes.list_scopes, "main", owner=True)
 
     def export(self) -> Iterator[Memory]:
         """Every memory as it is now, archived ones too, oldest first."""

@@ -196,3 +196,9 @@ def test_without_the_extra_the_error_says_what_to_install():
     code = "import sys; sys.modules['langgraph'] = None; import uasek_vec.langgraph"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install 'uasek-vec[langgraph]'" in done.stderr
+
+
+def test_a_scope_keeps_its_items_to_itself(root):
+    with UasekStore(root, scope="ann") as ann, UasekStore(root) as unscoped:
+        ann.put(("notes",), "seat", {"text": "Prefers aisle seats."})
+        assert ann.get(("notes",), "seat") and not unscoped.search(("notes",))

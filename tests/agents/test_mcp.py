@@ -96,6 +96,7 @@ async def test_the_tool_list_is_small_flat_and_as_specified(agent, root):
                 "integer",
                 "number",
                 "boolean",
+                "object",
             )
     read_only = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
     assert read_only == {"memory_search", "memory_context", "memory_show"}
@@ -300,7 +301,7 @@ async def test_a_long_memory_comes_as_its_passage_and_can_be_read_in_pages(agent
 
 
 async def test_a_reply_stays_under_the_hosts_cap_and_counts_what_it_drops(agent, store):
-    events = (f"Job {n} ran. {'🎉' * 100}" for n in range(80))
+    events = (f"User: job {n} ran! {'🎉' * 100}" for n in range(80))
     store.save_many({"content": event, "store": "episodic"} for event in events)
     text = await agent.text("search", query="job", limit=1_000)
     reply = json.loads(text)

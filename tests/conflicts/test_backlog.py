@@ -42,7 +42,7 @@ def test_without_a_resident_ordinary_calls_do_it_but_never_quick_ones(store):
     store.search("ferry", fast=True), store.recall("ferry")
     assert found(store) == ([], 4)
     for _ in CLASHING * 2:
-        engine_of(store).next_step_at = 0
+        engine_of(store).rations.next_step_at = 0
         store.search("ferry", 1)
     assert found(store) == ([["old", "new"]], 0)
 
@@ -52,7 +52,7 @@ def test_after_a_large_import_searches_in_a_row_are_rationed_and_say_so(store, m
     monkeypatch.setattr(backlog, "_SEARCHES_IN_A_ROW", 1)
     monkeypatch.setattr(backlog, "_REST_SECONDS", 3600)
     store.save_many([*CLASHING, {"id": "later", "content": "The ferry leaves at 4 pm."}])
-    engine_of(store).next_step_at = float("inf")
+    engine_of(store).rations.next_step_at = float("inf")
     assert store.search("when do tokens expire?", 1).conflicts
     rationed = store.search("when does the ferry leave?", 2)
     assert (rationed.conflicts, rationed.unchecked_pairs) == ([], 2)

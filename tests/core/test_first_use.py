@@ -51,7 +51,7 @@ def provide(models, *jobs):
 
 def test_each_default_model_has_its_blueprint():
     assert {blueprint.folder_of(spec) for spec in manifest().values()} == {
-        *blueprint.BLUEPRINTS.iterdir()
+        *blueprint.BLUEPRINTS.glob("*/")
     }
 
 

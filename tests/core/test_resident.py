@@ -256,7 +256,7 @@ def test_it_builds_a_missing_index_in_the_background(client, store):
 
     def is_built():
         with inside(store) as call:
-            return call.engine.index.is_intact(call) and not call.engine.index.is_behind(call)
+            return call.engine.index.can_wait(call) and not call.engine.index.is_behind(call)
 
     wait_until(is_built)
     assert index_recall(store) > 0.95

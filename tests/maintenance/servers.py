@@ -41,16 +41,21 @@ class ChromaServer:
             return response.status, response.read()
 
 
+def self_signed(folder):
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext"
+    files = ["-keyout", key, "-out", certificate]
+    command = ["openssl", *request.split(), f"subjectAltName=IP:{HOST}", *files]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
 class Gate(ThreadingHTTPServer):
     def __init__(self, chroma, token, folder):
         super().__init__((HOST, 0), _Forward)
         self.chroma, self.token, self.bodies = chroma, token, []
         self.url = f"https://{HOST}:{self.server_port}"
-        self.certificate, key = folder / "certificate.pem", folder / "key.pem"
-        request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext"
-        files = ["-keyout", key, "-out", self.certificate]
-        command = ["openssl", *request.split(), f"subjectAltName=IP:{HOST}", *files]
-        subprocess.run(command, check=True, capture_output=True)
+        self.certificate, key = self_signed(folder)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.certificate, key)
         self.socket = context.wrap_socket(self.socket, server_side=True)

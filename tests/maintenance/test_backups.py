@@ -46,7 +46,8 @@ def test_restoring_is_followed_by_open_stores_and_can_be_undone(root, store, mem
 
     assert everything(store) == before
     assert contents(quick_search(store, "Ana's violin"))[0] == before["n0"]
-    assert memory("backup", "--list").stdout.count(".sqlite3") == 2
+    assert memory("backup", "--list").stdout.count("-automatic.") == 2
+    assert len(store.care.list_backups().backups) == 2
     store.care.restore_backup(restored["previous"])
     assert everything(store) == after
 

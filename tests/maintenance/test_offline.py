@@ -63,6 +63,7 @@ def test_native_code_sends_nothing_and_queues_nothing(root, store, tmp_path):
     watched = "trace=%network,openat,mkdir,mkdirat"
     environment = {"UASEK_MODELS": engine_of(store).settings.models, "PYTHONDONTWRITEBYTECODE": "1"}
     environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TMPDIR"), str(home))
+    environment["UASEK_HOME"] = str(tmp_path / "data")
     python(code, root, env=environment, prefix=["strace", "-f", "-o", trace, "-e", watched])
     calls = trace.read_text().splitlines()
     # A library opens one and binds it to ::1 as it is imported, to learn if there is IPv6.

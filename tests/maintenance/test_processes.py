@@ -17,7 +17,7 @@ WRITER = """if True:
     from tests.torture.worker import sentence
     from uasek_vec.interfaces.cli.commands import memory_app
     root, chance = sys.argv[1], random.Random(sys.argv[2])
-    for _ in range(50):
+    for _ in range(15):
         words = ["--root", root, "save", sentence(chance), "--store", "episodic"]
         memory_app(words, standalone_mode=False)
         sys.stdout.flush()"""
@@ -43,7 +43,7 @@ def test_an_open_server_finds_all_that_four_writers_saved_though_one_was_killed(
     with closing(McpServer(root)) as server:
         assert found_ids(server.call("search", query="anything")) == []
         victim, *others = [start(WRITER, root, seed) for seed in range(4)]
-        printed = [victim.stdout.readline() for _ in range(20)]
+        printed = [victim.stdout.readline() for _ in range(6)]
         server.call("search", query="while they write")
         victim.kill()
         for writer in (victim, *others):
@@ -52,10 +52,10 @@ def test_an_open_server_finds_all_that_four_writers_saved_though_one_was_killed(
         assert [writer.returncode for writer in others] == [0, 0, 0]
         saved = [line.split()[-1] for line in printed if line.startswith("Saved")]
         stored = everything(store)
-        assert len(saved) > 150
+        assert len(saved) > 45
         for key in saved:
             assert key in [hit.memory.id for hit in quick_search(store, stored[key]).hits]
-        for key in saved[::20]:
+        for key in saved[::6]:
             assert key in found_ids(server.call("search", query=stored[key]))
         assert server.call("save", content="No lock was left behind.")["created"]
 

@@ -186,4 +186,4 @@ def test_every_table_is_salvaged_or_can_be_done_without():
     with closing(open_blank()) as blank:
         sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'keywords%'"
         tables = {name for (name,) in blank.execute(sql)}
-    assert tables == {*RECORDS, "meta", "verdicts", "origins", *derived}
+    assert tables == {*RECORDS, "meta", "verdicts", "origins", "metadata_entries", *derived}

@@ -15,8 +15,8 @@ CHROMIUM = next(
 
 
 @contextmanager
-def serving(root, role="main"):
-    with closing(Client(root, role)) as client:
+def serving(root, role="main", scope=None):
+    with closing(Client(root, role, scope=scope)) as client:
         panel = Panel(client)
         thread = threading.Thread(target=panel.serve)
         thread.start()

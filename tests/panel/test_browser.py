@@ -172,3 +172,23 @@ def test_it_follows_the_colour_scheme_and_says_when_it_is_cut_off(page):
     expect(page.locator("#trouble")).to_contain_text("The panel has stopped")
     page.context.set_offline(False)
     expect(page.locator("#trouble")).to_be_hidden()
+
+
+def test_a_scope_with_its_metadata(browser, root, store):
+    store.save("Not Ann's.")
+    records = [
+        {"content": f"Note on {trip}.", "metadata": {"trip": trip}} for trip in ("<b>", "oslo")
+    ]
+    store.scoped("ann").save_many(records)
+    with serving(root, scope="ann") as panel, browser.new_context() as context:
+        (page := context.new_page()).goto(panel.url)
+        expect(page.locator("#project")).to_have_text("project · ann")
+        expect(page.locator(".row")).to_have_count(2)
+        page.locator(".row").last.click()
+        page.get_by_role("link", name="trip = <b>").click()
+        expect(page.locator(".row")).to_have_count(1)
+        page.locator(".row").click()
+        press(page, "Edit")
+        page.get_by_label("Metadata").fill('{"trip": "rome"}')
+        press(page, "Save")
+        expect(page.get_by_role("link", name="trip = rome")).to_be_visible()

@@ -105,7 +105,9 @@ def test_the_file_is_as_uasek_writes_it(origin, receiver):
     assert envelope["state_sha256"] == digest(envelope["state"])
     assert "provider" not in envelope["state"]
     fields = [*type(origin.store.get("pnpm")).model_fields]
-    assert [*entry(envelope)["memories"][0]] == [name for name in fields if name != "when"]
+    assert [*entry(envelope)["memories"][0]] == [
+        name for name in fields if name not in ("when", "metadata")
+    ]
     assert receiver.export()["state"]["audits"] == []
 
 

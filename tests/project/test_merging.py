@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 import subprocess
@@ -300,3 +301,17 @@ def test_export_does_not_overwrite_an_edit_that_it_has_not_had(pair):
         with pytest.raises(RefusedError, match="--merge-memories"):
             attempt()
     assert ann.files() == before
+
+
+@pytest.mark.parametrize("comes_first", [False, True])
+def test_a_copy_that_another_program_redacted_is_the_same_memory(origin, receiver, comes_first):
+    text = 'Read it with api_key = os.environ["KEY"] at the start.'
+    origin.add(env=text)
+    written = json.dumps(origin.export()).replace('os.environ[\\"KEY\\"]', "[REDACTED]")
+    write_sealed(through := origin.root / "through.json", json.loads(written))
+    assert "environ" not in through.read_text()
+    for file in [origin.file, through][:: -1 if comes_first else 1]:
+        result = receiver.project.import_file(file, merge_memories=True)
+    assert (result.added, result.updated, result.conflicts) == (0, 0, [])
+    assert origin.project.import_file(through, merge_memories=True).conflicts == []
+    assert origin.store.get("env").content == text

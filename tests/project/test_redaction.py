@@ -33,6 +33,16 @@ SECRETS = [
     ("postgres://{}@db.example.org/app", "admin:p@ss"),
     ("redis://{}@cache", ":pa/ss"),
     ("Authorization: Bearer {}", "abcdefghijkl"),
+    ("The Grafana admin password is {}", "Tr0ub4dor&3xyz"),
+    ("The password for the staging db.internal host is now {}.", "hunter2!"),
+    ('The wifi password is "{}", in lower case.', "correct horse"),
+    ("The API key was changed to `{}`", "9f8e7d6c5b4a"),
+    ("The door PIN is {}", "4821"),
+    ("La contraseña de Grafana es {}.", "añoNuevo7"),
+    ("数据库密码是{}，别外传", "hunter2"),
+    ("Use {}. It is for staging.", f"{KEY}.Zx81-tail"),
+    ("Use {} there", "sk-" + "ws-H.Ab3dEf6hIj9kLm2nOp5qRs8t"),
+    ("Mail goes out with {}", "SG." + "Ab3dEf6hIj9kLm2nOp5qRs.Ab3dEf6hIj9kLm2nOp5qRs8t"),
 ]
 PROSE = [
     "The token expires after 15 minutes, and passwords are hashed with argon2.",
@@ -45,6 +55,13 @@ PROSE = [
     "ssh://git@example.org/repo and http://localhost:8080/@scope/name",
     "La contraseña: debe cambiarse cada mes. 密码：至少十二位。",
     "Send a Bearer authentication header.",
+    "The password is required, and the token is base64-encoded. The secret is SHA256 of it.",
+    "The API key is STRIPE_API_KEY, the password is in .env, and the secret is /run/secrets/db1.",
+    "The token is 256-bit; the secret is `config2.yaml`.",
+    "La contraseña es obligatoria. 密码是必填的。",
+    "The numpy pin is 1.26.4, the private key is 4096 bits, and the max token is 128000.",
+    "The token is HMAC-SHA256 signed. The password is PBKDF2-SHA256. The secret is k8s-managed.",
+    "See sk-learn.metrics.accuracy_score. The spin is 123456.",
 ]
 
 

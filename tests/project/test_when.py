@@ -1,4 +1,4 @@
-"""A memory's `when` on its way between stores, some of which run the first release."""
+"""`when` and metadata on their way between stores, some of which run the first release."""
 
 import json
 import subprocess
@@ -107,3 +107,22 @@ def test_too_many_for_the_file_go_to_a_companion(ann, receiver, monkeypatch):
     assert "no `when` was imported" in receiver.project.import_file(ann.file).warnings[0]
     receiver.merge(ann)
     assert receiver.memories() == ann.memories()
+
+
+def test_metadata_travels_beside_it_and_merges_key_by_key(ann, bob, first_release):
+    ann.store.edit("pnpm", metadata={"area": "build", "since": 2024, "password": "hunter2"})
+    assert "hunter2" not in json.dumps(ann.export())
+    bob.merge(ann)
+    ann.store.edit("pnpm", metadata=ann.store.get("pnpm").metadata | {"area": "tooling"})
+    bob.store.edit("pnpm", metadata={"area": "build", "password": "[REDACTED]", "owner": "bob"})
+    ann.merge(bob)
+    wanted = {"area": "tooling", "password": "hunter2", "owner": "bob"}
+    assert ann.store.get("pnpm").metadata == wanted
+    ann.export()
+    file = first_release(f"""
+project.init()
+project.import_file({str(ann.file)!r})
+store.edit("pnpm", content="The project uses pnpm 9.")
+""")
+    ann.project.import_file(file, merge_memories=True)
+    assert (ann.store.get("pnpm").content[-2:], ann.store.get("pnpm").metadata) == ("9.", wanted)

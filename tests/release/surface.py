@@ -62,7 +62,7 @@ def described(path, thing):
         yield from (f"{path} is {base.__name__}" for base in thing.__mro__[1:-3])
     elif inspect.isclass(thing):
         yield from arguments(path, thing)
-        if not issubclass(thing, tuple):
+        if hasattr(thing, "__enter__"):
             with thing("nowhere") as opened:
                 yield from members(path, opened)
 

@@ -27,6 +27,11 @@ def resident(monkeypatch):
             os.kill(residence.process_id(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
+@pytest.fixture
+def memory(root):
+    return Command("memory", root, afresh=True)
+
+
 def test_the_commands_and_the_hook(memory):
     memory("save", "Access tokens expire after 15 minutes.")
     assert memory.json("save", "Access tokens expire after 30 minutes.")["conflicts"]
@@ -39,7 +44,7 @@ def test_the_commands_and_the_hook(memory):
 
 
 def test_a_project_moves(memory, root, tmp_path):
-    kit, receiver = Command("uasek-vec", root), tmp_path / "receiver"
+    kit, receiver = Command("uasek-vec", root, afresh=True), tmp_path / "receiver"
     kit("init", "--existing")
     memory("save", "Access tokens expire after 15 minutes.")
     exported = root / json.loads(kit("context", "export").stdout)["path"]

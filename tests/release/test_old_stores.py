@@ -27,7 +27,8 @@ def test_a_store_of_each_release_opens_whole(root, store, expected):
     assert store.care.check().checks[0].ok
     for query, wanted in QUERIES.items():
         assert store.search(query).hits[0].memory.id == wanted
-    assert store.save("A later version can write to it too.").created
+    assert store.save("A later version can write to it too.", metadata={"new": 1}).created
+    assert store.list(where={"new": 1}).total == 1 and store.scoped("ann").list().total == 0
 
 
 def test_the_first_releases_verdicts_stand_until_they_are_judged_again(root, store):

@@ -1,4 +1,5 @@
 import argparse
+import os
 import tempfile
 import time
 from functools import partial
@@ -14,7 +15,8 @@ parser.add_argument("--kills", type=int, default=1_000)
 parser.add_argument("--seed", type=int, default=1)
 options, started = vars(parser.parse_args()), time.monotonic()
 
-with tempfile.TemporaryDirectory() as root:
+with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as home:
+    os.environ["UASEK_HOME"] = home
     with MemoryStore(root) as store:
         store.save_many(notes(1_100))
     kills, writes = torture(Path(root), **options, say=partial(print, flush=True))

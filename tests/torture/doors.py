@@ -12,7 +12,7 @@ class CommandLine:
     """A process for each call."""
 
     def __init__(self, root):
-        self._memory = Command("memory", root)
+        self._memory = Command("memory", root, afresh=True)
 
     def call(self, operation, **arguments):
         first = next(iter(arguments))

@@ -215,3 +215,12 @@ def test_a_transcript_gives_only_what_was_said(store, write):
 def test_a_tag_that_is_only_mentioned_stays(preview):
     said = {"type": "user", "message": {"content": "What is the <memories> tag for?"}}
     assert preview(json_lines(said))[0]["content"] == "User: What is the <memories> tag for?"
+
+
+def test_only_a_redacted_copy_of_the_same_version_is_already_there(store):
+    record = {"id": "db", "content": "DB key: abc. Rotate it.", "updated_at": "2026-01-01T00:00Z"}
+    store.save_many([record])
+    copy = record | {"content": "DB key: [REDACTED]. Rotate it."}
+    assert store.save_many([copy]).already_there == 1
+    with pytest.raises(RefusedError):
+        store.save_many([copy | {"updated_at": "2026-01-02T00:00Z"}])

@@ -88,4 +88,5 @@ def recalls(scored: Sequence[Example], by_fold: Sequence[weights.Weights]) -> li
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
+        data.keep_from_the_users_stores(Path(scratch))
         main(Path(sys.argv[1] if sys.argv[1:] else scratch))

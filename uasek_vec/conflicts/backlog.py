@@ -36,7 +36,11 @@ def open_conflicts(call: Call) -> ConflictList:
     with suppress(ModelError):
         follow_project_state(call)
     _follow_judge(call)
-    return known(call)
+    found = known(call)
+    if personal := call.in_personal(known):
+        found.conflicts += personal.conflicts
+        found.duplicates += personal.duplicates
+    return found
 
 
 def scan(call: Call, *, progress: OnProgress = silent) -> ConflictList:
@@ -103,15 +107,15 @@ def check_hits(call: Call, asked: Inquiry) -> int:
 
 def take_turn(call: Call) -> None:
     """At the end of an ordinary call, which no failure here concerns."""
-    engine, started = call.engine, monotonic()
-    if engine.index.is_tended or started < engine.next_step_at:
+    engine, rations, started = call.engine, call.engine.rations, monotonic()
+    if engine.index.is_tended or started < rations.next_step_at:
         return
-    engine.next_step_at = float("inf")  # One thread is enough.
+    rations.next_step_at = float("inf")  # One thread is enough.
     try:
         with suppress(UasekError), our_errors(engine), downloading("never"):
             take_step(call)
     finally:
-        engine.next_step_at = started + _REST_PER_SECOND_OF_WORK * (monotonic() - started)
+        rations.next_step_at = started + _REST_PER_SECOND_OF_WORK * (monotonic() - started)
 
 
 def _follow_judge(call: Call) -> None:

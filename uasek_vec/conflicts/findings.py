@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from uasek_vec.conflicts.judging.reasons import explain
 from uasek_vec.conflicts.pairs import hashes_of, in_stated_order, written_together
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.project_items import foreign_items
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.results import Conflict, Duplicate
 from uasek_vec.storage.verdicts import Hashes, Verdict
@@ -72,11 +73,14 @@ def listed(findings: Sequence[Finding]) -> ConflictList:
 
 
 def _of_active_pairs(call: Call, verdicts: Mapping[Hashes, Verdict]) -> Iterator[Finding]:
+    foreign = set(foreign_items(call))
     for hashes, verdict in verdicts.items():
         if verdict.finding == "compatible":
             continue
         one, other = map(call.memories.latest_with_hash, hashes)
-        if not one or not other or call.decisions.has_kept_both(one, other):
+        if not one or not other or foreign & {one.id, other.id}:
+            continue
+        if call.decisions.has_kept_both(one, other):
             continue
         is_judged_update = verdict.finding != "duplicate" and verdict.reason is None
         if not (is_judged_update and written_together(call, one, other)):

@@ -5,55 +5,24 @@ The function declares the arguments and the result. The row that names it declar
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, get_args, get_type_hints
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_args, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model, validate_call
 
-from uasek_vec.config import ProjectFolder, Role, Settings
-from uasek_vec.engine.call import Call, our_errors
-from uasek_vec.engine.engine import engine_for
-from uasek_vec.errors import InvalidInputError, RefusedError
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.caller import Caller, Who
+from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.pacing import paced
+from uasek_vec.progress import OnProgress
 from uasek_vec.records import describe_invalid
-
-Who = Literal["anyone", "main"]
+from uasek_vec.storage.receipts import Receipt
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result", bound=BaseModel)
-
-
-class Caller:
-    """Someone who has a store open, in a role."""
-
-    def __init__(self, root: Path, role: Role, settings: Settings | None) -> None:
-        if role not in get_args(Role):
-            raise InvalidInputError(f"`role` cannot be {role!r}. It should be 'main' or 'sub'.")
-        self.engine = engine_for(root, settings or Settings.from_environment())
-        self.role, self._folder = role, ProjectFolder(root)
-
-    @contextmanager
-    def call(self, who: Who = "anyone") -> Iterator[Call]:
-        if who == "main" and self.role != "main":
-            raise RefusedError(
-                "A sub-agent may only read, and save candidates. Ask the main agent to do this."
-            )
-        self._folder.require_in_place()
-        self.engine.users.add(self)
-        with (
-            our_errors(self.engine),
-            self.engine.connection() as database,
-            closing(Call(self.engine, self.role, database)) as call,
-        ):
-            yield call
-
-    def close(self) -> None:
-        self.engine.users.discard(self)
-        if not self.engine.users:
-            self.engine.close()
 
 
 class Group:
@@ -82,7 +51,7 @@ class Handle(Group):
 
     @property
     def root(self) -> Path:
-        return self._caller.engine.root
+        return self._caller.place.root
 
 
 @dataclass
@@ -92,6 +61,21 @@ class Request:
     id: str
     before_commit: Callable[[], object] = lambda: None
     """It may raise, and nothing is then written."""
+    asked: str = ""
+    """A digest of the request, so that an id which is used for another is refused."""
+    kept_seconds: int = 600
+
+    def reply_in(self, receipt: Receipt) -> str:
+        if receipt.asked != self.asked:
+            raise InvalidInputError(
+                "This Idempotency-Key was used for another request. Give each its own."
+            )
+        if not receipt.reply:
+            raise RefusedError(
+                "This request was applied earlier, and a purge or a restore has come since. "
+                "To do it again, send it as a new one."
+            )
+        return receipt.reply
 
 
 @dataclass
@@ -100,6 +84,8 @@ class Operation:
     who: Who
     resident: bool
     panel: bool
+    owner: bool
+    by_id: bool
     then: Callable[[Call, Any], object] | None
 
     @functools.cached_property
@@ -120,12 +106,41 @@ class Operation:
             ]
         return whole.replace(parameters=[first.replace(name="self", annotation=first.empty), *rest])
 
+    def arguments_model(self, title: str = "Arguments") -> type[BaseModel]:
+        """Of those that JSON can carry."""
+        _, *parameters = self.signature.parameters.values()
+        fields: dict[str, Any] = {
+            each.name: (each.annotation, ... if each.default is each.empty else each.default)
+            for each in parameters
+            if each.annotation != OnProgress
+        }
+        return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
+
     def run(
         self,
         caller: Caller,
         positional: tuple[Any, ...],
         named: Mapping[str, Any],
         request: Request | None = None,
+    ) -> Any:
+        if self.owner:
+            caller.require_owner()
+        if named.get("personal") is True and "personal" in self.signature.parameters:
+            caller = caller.personal
+        try:
+            return self._run(caller, positional, named, request)
+        except NotFoundError:
+            if self.by_id and caller.sees_personal:
+                with suppress(NotFoundError):
+                    return self._run(caller.personal, positional, named, request)
+            raise
+
+    def _run(
+        self,
+        caller: Caller,
+        positional: tuple[Any, ...],
+        named: Mapping[str, Any],
+        request: Request | None,
     ) -> Any:
         with paced(), caller.call(self.who) as call:
             attempt = functools.partial(self._checked, call, *positional, **named)
@@ -156,11 +171,12 @@ class Operation:
                 if not call.db.in_transaction:
                     return result
                 if (receipt := call.receipts.get(request.id)) is None:
-                    call.receipts.add(request.id, result.model_dump_json())
+                    receipt = Receipt(result.model_dump_json(), request.asked)
+                    call.receipts.add(request.id, receipt, request.kept_seconds)
                     request.before_commit()
                     return result
                 call.db.connection.rollback()
-        return self.signature.return_annotation.model_validate_json(receipt)
+        return self.signature.return_annotation.model_validate_json(request.reply_in(receipt))
 
 
 def operation(
@@ -169,6 +185,8 @@ def operation(
     *,
     resident: bool = False,
     panel: bool = False,
+    owner: bool = False,
+    by_id: bool = False,
     then: Callable[[Call, _Result], object] | None = None,
 ) -> Callable[Concatenate[Group, _Arguments], _Result]:
     """A method that validates its arguments, enforces the role, and can be called by name.
@@ -176,9 +194,11 @@ def operation(
     `resident`: it runs a model, so the commands send it to the resident process. Its write, if
     it has one, must be the last thing that the function does.
     `panel`: the panel's page may call it.
+    `owner`: it covers every scope or names a path, so neither a scope nor HTTP may call it.
+    `by_id`: an id that the project's store does not have is looked for in the personal one.
     `then`: what follows the commit, and may add to the result. It must be safe to repeat.
     """
-    declared = Operation(function, who, resident, panel, then)
+    declared = Operation(function, who, resident, panel, owner, by_id, then)
 
     def method(self: Group, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         result: _Result = declared.run(self._caller, args, kwargs)
@@ -194,12 +214,18 @@ def operation(
 
 def operations_of(group: Group) -> dict[str, Operation]:
     """By name, as in `search` or `conflicts.resolve`."""
-    members = [member for kind in reversed(type(group).__mro__) for member in vars(kind).items()]
-    found = {name: each.operation for name, each in members if hasattr(each, "operation")}
+    kind: type = type(group)
+    found = dict(declared_in(kind))
     for prefix, inner in vars(group).items():
         if isinstance(inner, Group):
             found |= {f"{prefix}.{name}": each for name, each in operations_of(inner).items()}
     return found
+
+
+@functools.cache
+def declared_in(kind: type) -> dict[str, Operation]:
+    members = [member for each in reversed(kind.__mro__) for member in vars(each).items()]
+    return {name: each.operation for name, each in members if hasattr(each, "operation")}
 
 
 def perform(

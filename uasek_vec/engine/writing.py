@@ -13,6 +13,7 @@ from uasek_vec.records import ARCHIVE, Memory, content_hash
 from uasek_vec.search.marks import passage_marks
 from uasek_vec.storage.meta import FINGERPRINT, PURGED
 from uasek_vec.storage.passages import Passage, pack_vector
+from uasek_vec.storage.tables import Tables
 from uasek_vec.text.keywords import passage_terms
 from uasek_vec.text.passages import NO_SPAN, Span, passage_spans, passage_text, situations
 
@@ -46,21 +47,23 @@ def prepare(
     total: int | None = None,
     *,
     afresh: bool = False,
+    stored_in: Tables | None = None,
 ) -> None:
     """Outside any write: make the passages that `put` will need.
 
     They are made by the store's own model, unless the call's `prepared_by` has been set.
-    Stored vectors of the same text are used again, unless they are to be made `afresh`.
+    Stored vectors of the same text are used again, unless they are to be made `afresh`. They
+    are this store's, unless the memories are `stored_in` another.
     """
-    done = 0
+    done, stored_in = 0, stored_in or call
     for batch in _batches(memories):
         progress("Embedding", done, total)
         embedder = call.prepared_by = call.prepared_by or call.embedder()
         wanted = {_source(each): each for each in batch if not is_prepared(call, each)}
         known: dict[bytes, bytes] = {}
-        if not afresh and call.meta.get(FINGERPRINT) == embedder.card.fingerprint:
+        if not afresh and stored_in.meta.get(FINGERPRINT) == embedder.card.fingerprint:
             for memory in wanted.values():
-                known |= call.passages.vectors_by_digest(memory.id)
+                known |= stored_in.passages.vectors_by_digest(memory.id)
         for source, passages in zip(
             wanted, _passages(wanted.values(), embedder, known), strict=True
         ):
@@ -79,6 +82,7 @@ def put(call: Call, memory: Memory, *, found_as: Memory | None = None) -> None:
     With `found_as`, its passages are that one's.
     """
     stored = call.memories.get(memory.id)
+    call.note_written(memory.id)
     seq = call.memories.update(memory) if stored else call.memories.insert(memory)
     if stored is None and call.meta.get(PURGED + memory.id) == "":
         call.meta.set(PURGED + memory.id, str(times.to_microseconds(times.now())))

@@ -10,9 +10,11 @@ from uasek_vec.results import CandidateList, SaveResult
 
 
 def waiting(call: Call) -> CandidateList:
-    """Oldest first."""
+    """Oldest first; then those for the personal store."""
     candidates = call.candidates.starting_with()
     replacing = {each.id: ids for each in candidates if (ids := call.candidates.replacing(each.id))}
+    if personal := call.in_personal(waiting):
+        candidates, replacing = candidates + personal.candidates, replacing | personal.replacing
     return CandidateList(candidates=candidates, replacing=replacing)
 
 

@@ -10,7 +10,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -19,8 +19,10 @@ from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import NotFoundError, RefusedError
 from uasek_vec.files import sha256_of, write_text
-from uasek_vec.records import ARCHIVE, Instant, Memory, Statement, content_hash, new_memory
+from uasek_vec.records import ARCHIVE, Instant, Label, Memory, Statement, content_hash, new_memory
 from uasek_vec.storage.filters import where
+
+ARTIFACTS_UNCHECKED = "The server cannot see the artifacts. Check them against `checksums`."
 
 _INDEX_FILE = "index.json"
 _TAG = "long-task"
@@ -87,6 +89,12 @@ class TaskIndex(BaseModel):
         return {label: " ".join(text.split()) for label, text in facts.items()}
 
 
+class Artifacts(NamedTuple):
+    paths: list[str]
+    checksums: dict[str, str]
+    warnings: list[str]
+
+
 class TaskReport(BaseModel):
     task: str
     index: TaskIndex | None
@@ -113,23 +121,35 @@ def record(
     stage: Statement,
     next: Statement,
     artifacts: Annotated[Sequence[Artifact], Field(max_length=_MOST_ARTIFACTS)] = (),
+    checksums: Annotated[dict[Artifact, Label], Field(max_length=_MOST_ARTIFACTS)] | None = None,
 ) -> TaskReport:
-    """Replace the task's record. A relative path starts from the project's root."""
-    root = call.root
-    paths = list(dict.fromkeys(_portable(root, path) for path in artifacts))
+    """Replace the task's record. A relative path starts from the project's root.
+
+    A server reads no artifact: its client gives their `checksums`, and checks them to go on.
+    """
+    found = Artifacts(list(artifacts), checksums or {}, [])
+    if not call.caller.is_remote:
+        found = read_artifacts(call.root, artifacts)
     index = TaskIndex(
         progress=Progress(stage=stage, next=next),
-        artifacts=paths,
+        artifacts=found.paths,
         updated_at=times.now(),
-        checksums={path: sha256_of(root / path) for path in paths if (root / path).is_file()},
+        checksums=found.checksums,
     )
     report = _write(call, _read(call, task).task, index)
-    report.warnings += [
+    report.warnings += found.warnings
+    return report
+
+
+def read_artifacts(root: Path, artifacts: Sequence[str]) -> Artifacts:
+    paths = list(dict.fromkeys(_portable(root, path) for path in artifacts))
+    checksums = {path: sha256_of(root / path) for path in paths if (root / path).is_file()}
+    warnings = [
         f"The artifact {path} does not exist. `memory continue` will fail until it does."
         for path in paths
         if not (root / path).exists()
     ]
-    return report
+    return Artifacts(paths, checksums, warnings)
 
 
 def finish(call: Call, task: TaskName) -> TaskReport:
@@ -151,8 +171,11 @@ def resume(call: Call, task: TaskName | None = None) -> TaskReport:
         raise NotFoundError("No task is unfinished. Record one with `memory progress`.")
     report = _existing(call, names[0])
     report.differences += _memory_differences(report)
-    if report.index:
-        report.differences += _artifact_differences(call.root, report.index)
+    if report.index and call.caller.is_remote:
+        if report.index.artifacts:
+            report.warnings.append(ARTIFACTS_UNCHECKED)
+    elif report.index:
+        report.differences += artifact_differences(call.root, report.index)
     if names[1:]:
         report.warnings.append(f"Also unfinished: {', '.join(names[1:])}.")
     return report
@@ -271,7 +294,7 @@ def _memory_differences(report: TaskReport) -> Iterator[str]:
             yield f"{label}: {_INDEX_FILE} says “{text}”, but the memory {said}."
 
 
-def _artifact_differences(root: Path, index: TaskIndex) -> Iterator[str]:
+def artifact_differences(root: Path, index: TaskIndex) -> Iterator[str]:
     for name in index.artifacts:
         path, recorded = root / name, index.checksums.get(name)
         if not path.exists():

@@ -54,9 +54,9 @@ def fetch_the_rest(models: Path) -> str | None:
         with explained(f"download the models to {models}"), suppress(Timeout):
             models.mkdir(parents=True, exist_ok=True)
             with FileLock(models / _LOCK_FILE, timeout=0):
-                failed = status_of(failure := models / _FAILURE_FILE)
-                cause = failure.read_text("utf-8") if failed else None
-                if not failed or time.time() > failed.st_mtime + _REST_AFTER_A_FAILURE_SECONDS:
+                failure = models / _FAILURE_FILE
+                cause = failure.read_text("utf-8") if failure.exists() else None
+                if not _has_just_failed(models):
                     start_detached("uasek_vec.inference.first_use", str(models.absolute()))
                 return cause
     except StorageError as error:
@@ -64,11 +64,18 @@ def fetch_the_rest(models: Path) -> str | None:
     return None
 
 
+def _has_just_failed(models: Path) -> bool:
+    failed = status_of(models / _FAILURE_FILE)
+    return failed is not None and time.time() < failed.st_mtime + _REST_AFTER_A_FAILURE_SECONDS
+
+
 def _fetch_all(models: Path) -> None:
     os.chdir(models.parent)  # So as to keep no folder of the user's busy.
     if sys.platform != "win32":
         os.nice(10)
     with FileLock(models / _LOCK_FILE, timeout=1):
+        if _has_just_failed(models):  # Two hooks may each have started one of these.
+            return
         (models / _FAILURE_FILE).unlink(missing_ok=True)
         try:
             for spec in missing_defaults(models):

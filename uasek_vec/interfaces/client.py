@@ -1,4 +1,4 @@
-"""One way to reach a store: through its resident process if possible, else in this one."""
+"""One way to reach a store: on a server, through the resident process, or in this one."""
 
 import json
 import os
@@ -8,16 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from uasek_vec import residence
-from uasek_vec.config import DATABASE_FILE, MEMORY_FOLDER, ProjectFolder, Role, Settings, bundled
+from uasek_vec.config import ProjectFolder, Role, Settings, bundled
+from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import file_id
 from uasek_vec.interfaces.resident import link
+from uasek_vec.places import Place, checked_scope
 
 if TYPE_CHECKING:
+    from uasek_vec.interfaces.http.remote import Remote
     from uasek_vec.store import MemoryStore
 
 Reply = dict[str, Any]
 
 OPERATIONS_FILE = bundled("schemas") / "operations.json"
+TAKE_IN_PERSONAL = ("search", "context", "recall")
+"""The operations that read the personal store as well as the project's."""
 
 
 @cache
@@ -30,20 +35,56 @@ def operation_table() -> dict[str, dict[str, Any]]:
 class Client:
     """Safe to share between threads. It imports the store only if it has to run it."""
 
-    def __init__(self, root: Path, role: Role = "main") -> None:
-        self.root, self.role = root, role
+    def __init__(
+        self, root: Path, role: Role = "main", *, scope: str | None = None, personal: bool = False
+    ) -> None:
+        """With `personal`, its store is the personal one itself."""
+        if personal and scope is not None:
+            raise InvalidInputError("The personal store has no scopes. Choose one or the other.")
+        self.root, self.role, self.scope = root, role, scope
         self.settings = Settings.from_environment()
-        self._folder = ProjectFolder(root)
+        self._folder, self._is_personal = ProjectFolder(root), personal
+        self.server: Remote | None = None
+        if scope is not None:
+            checked_scope(scope)
+        if not personal and (url := os.environ.get("UASEK_SERVER")):
+            from uasek_vec.interfaces.http import remote
+
+            self.server = remote.Remote(self, url, scope)
+
+    @property
+    def place(self) -> Place:
+        if self._is_personal:
+            return Place.personal(self.settings)
+        project = Place.of_project(self.root)
+        return project if self.scope is None else project.scoped(self.scope)
 
     @cached_property
     def store(self) -> "MemoryStore":
-        """The store, opened in this process."""
+        """The local store, opened in this process."""
+        from uasek_vec.engine.caller import Caller
         from uasek_vec.store import MemoryStore
 
-        return MemoryStore(self.root, role=self.role, settings=self.settings)
+        return MemoryStore._of(Caller(self.place, self.role, self.settings, reads_personal=True))
+
+    @property
+    def local_store(self) -> "MemoryStore":
+        """For what cannot be done through a server."""
+        if self.server:
+            raise self.server.refusal()
+        return self.store
+
+    def personal_beside(self) -> "Client | None":
+        """The personal store, if there is one and this client's searches take it in."""
+        is_read = self.scope is None and not self._is_personal
+        return self._personal if is_read and self._personal.place.database.exists() else None
 
     def call(self, operation: str, /, **arguments: Any) -> Reply:
         """The result of a `MemoryStore` operation, such as `save` or `candidates.accept`."""
+        if self.server and arguments.get("personal") and self.scope is None:
+            return self._personal.call(operation, **arguments)
+        if self.server:
+            return self.server.call(operation, arguments)
         self._folder.require_in_place()
         declared, request = operation_table().get(operation), None
         if declared and declared["resident"]:
@@ -65,16 +106,28 @@ class Client:
     def start_background_work(self) -> None:
         """Have the resident process look at the store, as after an import in this one."""
         with suppress(link.UnreachableError):
-            self._ask_resident(None, {}, "")
+            if not self.server:
+                self._ask_resident(None, {}, "")
 
     def close(self) -> None:
-        if "store" in self.__dict__:
-            self.store.close()
+        for name in vars(self).keys() & {"store", "_personal"}:
+            getattr(self, name).close()
+
+    @cached_property
+    def _personal(self) -> "Client":
+        return Client(self.root, self.role, personal=True)
 
     def _ask_resident(self, operation: str | None, arguments: Reply, request: str) -> Reply:
-        database = self.root / MEMORY_FOLDER / DATABASE_FILE
+        database = (place := self.place).database
+        if not database.exists() and (personal := self.personal_beside()):
+            reads_only = operation in TAKE_IN_PERSONAL
+            database = personal.place.database if reads_only else database
         if not residence.is_enabled() or not os.access(database, os.R_OK):
             raise link.UnreachableError(was_sent=False)
-        store = {"root": str(self.root), "file": file_id(database), "settings": self.settings}
+        store = {
+            "place": [str(place.root), str(place.folder), place.kind, place.scope],
+            "file": [str(database), file_id(database)],
+            "settings": self.settings,
+        }
         work = {"operation": operation, "arguments": arguments, "request": request}
         return link.ask({**store, "role": self.role, **work})

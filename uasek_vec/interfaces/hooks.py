@@ -7,14 +7,22 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from uasek_vec.config import MEMORY_FOLDER, STATE_FILE, find_root
-from uasek_vec.errors import InvalidInputError, UasekError
+from uasek_vec.config import STATE_FILE, Role, find_root
+from uasek_vec.errors import InvalidInputError, ServerDownError, UasekError
 from uasek_vec.inference.download_policy import downloading
 from uasek_vec.interfaces.client import Client
 from uasek_vec.text.decoding import decode
 
 EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit"}
 """Our name for each event, and the host's."""
+SETTINGS = {
+    "--models": "UASEK_MODELS",
+    "--home": "UASEK_HOME",
+    "--automatic-backups": "UASEK_AUTOMATIC_BACKUPS",
+    "--server": "UASEK_SERVER",
+    "--server-ca": "UASEK_SERVER_CA",
+}
+"""Those that a hook takes as options, since its host's settings cannot give it an environment."""
 
 # Only the two ends of a long prompt are searched for.
 _END_CHARACTERS = 2_000
@@ -29,7 +37,8 @@ def main(argv: list[str]) -> None:
         problem = str(error) if isinstance(error, UasekError) else repr(error)
         print(f"No memories were recalled. {problem}", file=sys.stderr)
         # The host hides stderr, so the user is told; but once a session, not with each prompt.
-        output = _shown_to_user([problem]) if event == "session-start" else {}
+        is_told = event == "session-start" and not isinstance(error, ServerDownError)
+        output = _shown_to_user([problem]) if is_told else {}
     if output:
         with suppress(OSError):
             os.write(sys.stdout.fileno(), json.dumps(output, ensure_ascii=False).encode() + b"\n")
@@ -49,18 +58,29 @@ def _answer(event: str | None, argv: list[str]) -> dict[str, Any]:
         raise InvalidInputError(f"Name the event: {' or '.join(EVENTS)}.")
     payload = _read_payload(required=event == "prompt")
     root = hosts_root(option_in(argv, "--root"), payload.get("cwd"))
-    if not (root / MEMORY_FOLDER).is_dir() and not (root / STATE_FILE).is_file():
-        return {}
-    if models := option_in(argv, "--models"):
-        os.environ["UASEK_MODELS"] = models
+    for option, setting in SETTINGS.items():
+        if value := option_in(argv, option):
+            os.environ[setting] = value
     prompt = _ends_of(payload["prompt"]) if event == "prompt" else None
-    with closing(Client(root, "sub" if option_in(argv, "--role") == "sub" else "main")) as client:
+    role: Role = "sub" if option_in(argv, "--role") == "sub" else "main"
+    with closing(Client(root, role, scope=option_in(argv, "--scope"))) as client:
+        if not _has_any_store(client, event):
+            return {}
         pack = _quietly_recall(client, prompt)
     output = _shown_to_user(pack["notices"])
     if pack["text"]:
         context = {"hookEventName": EVENTS[event], "additionalContext": pack["text"]}
         output["hookSpecificOutput"] = context
     return output
+
+
+def _has_any_store(client: Client, event: str) -> bool:
+    """Or had one that has vanished, which the user is told as a session starts."""
+    if client.server or client.personal_beside() or (client.root / STATE_FILE).is_file():
+        return True
+    place = client.place
+    has_had = event == "session-start" and place.backups(client.settings).is_dir()
+    return has_had or place.folder.is_dir()
 
 
 def _quietly_recall(client: Client, prompt: str | None) -> dict[str, Any]:

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel
 
 from uasek_vec.config import bundled
 from uasek_vec.engine.operations import Operation, operations_of
 from uasek_vec.files import write_text
 from uasek_vec.interfaces.client import OPERATIONS_FILE
 from uasek_vec.interfaces.mcp.tools import TOOLS
-from uasek_vec.progress import OnProgress
 from uasek_vec.project.additions import Addition
 from uasek_vec.project.checkpoints import Checkpoint
 from uasek_vec.project.documents import formatted, schema_file
@@ -62,18 +61,13 @@ def main() -> None:
 
 
 def _row(declared: Operation) -> dict[str, Any]:
-    _, *parameters = declared.signature.parameters.values()
-    fields: dict[str, Any] = {
-        each.name: (each.annotation, ... if each.default is each.empty else each.default)
-        for each in parameters
-        if each.annotation != OnProgress
-    }
-    model: type[BaseModel] = create_model("Arguments", **fields)
-    schema = model.model_json_schema()
+    schema = declared.arguments_model().model_json_schema()
     return {
         "who": declared.who,
         "resident": declared.resident,
         "panel": declared.panel,
+        "owner": declared.owner,
+        "by_id": declared.by_id,
         "arguments": {
             name: {key: value for key, value in argument.items() if key != "title"}
             for name, argument in schema["properties"].items()

@@ -11,16 +11,19 @@ from pydantic import BaseModel
 
 from uasek_vec import residence
 from uasek_vec.engine.call import Call
-from uasek_vec.engine.operations import Caller
+from uasek_vec.engine.caller import Caller
 from uasek_vec.errors import ModelError, StorageError, UasekError
 from uasek_vec.files import PRIVATE_FILE, explained
 from uasek_vec.inference.download_policy import downloading
 from uasek_vec.inference.models import FIRST_JUDGE, FIRST_JUDGE_NOTICE
 from uasek_vec.inference.prepare import model_status, needed_models
-from uasek_vec.maintenance import compaction
+from uasek_vec.maintenance import absorbing, compaction
 from uasek_vec.maintenance.recovery import recover
+from uasek_vec.maintenance.scopes import each_scope, in_scope
 from uasek_vec.memories.bulk import save_many
 from uasek_vec.memories.searching import find_hits
+from uasek_vec.memories.vanished import vanished_notices
+from uasek_vec.places import Place
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage import connections
 from uasek_vec.storage.filters import where
@@ -54,11 +57,16 @@ def check(call: Call, *, progress: OnProgress = silent) -> Checkup:
         "models": lambda: _models(call),
         "index": lambda: _index(call, progress),
         "search": lambda: _search(call),
+        "backups": lambda: _backups(call),
         "resident": residence.report,
     }
+    if names := absorbing.backed_up_scopes(call):
+        steps["scopes"] = lambda: _scopes(call, names, progress)
+    if places := absorbing.stores_in_worktrees(call):
+        steps["worktrees"] = lambda: _worktrees(places)
     checks: list[Check] = []
     for name, step in steps.items():
-        if checks and not checks[0].ok and name in ("index", "search"):
+        if checks and not checks[0].ok and name in ("index", "search", "backups"):
             checks.append(Check(name=name, ok=False, message="Not tried without the database."))
             continue
         try:
@@ -71,6 +79,17 @@ def check(call: Call, *, progress: OnProgress = silent) -> Checkup:
 
 def repair(call: Call, *, progress: OnProgress = silent) -> Checkup:
     """Fix what can be fixed, say what was done, and check again. Nothing is thrown away."""
+    repairs = _mend(call, progress)
+    for name in each_scope(call, progress, absorbing.backed_up_scopes(call)):
+        with in_scope(call, name) as scope:
+            repairs += [f"Scope {name}: {done}" for done in _mend(scope, silent)]
+    for place in absorbing.stores_in_worktrees(call):
+        repairs.append(absorbing.merge_worktree(call, place, progress))
+    with call.caller.call() as afresh:  # It may be another store's by now.
+        return check(afresh, progress=progress).model_copy(update={"repairs": repairs})
+
+
+def _mend(call: Call, progress: OnProgress) -> list[str]:
     repairs = []
     if call.folder.is_dir():
         with FileLock(call.folder / ".repair.lock", mode=PRIVATE_FILE):
@@ -87,7 +106,35 @@ def repair(call: Call, *, progress: OnProgress = silent) -> Checkup:
         if call.meta.get(UNSCRUBBED):
             warnings = compaction.scrub(call, progress)
             repairs += ["Erased the traces that an interrupted purge had left.", *warnings]
-    return check(call, progress=progress).model_copy(update={"repairs": repairs})
+    return repairs + absorbing.bring_back(call, progress)
+
+
+def _backups(call: Call) -> str:
+    safe = call.engine.safe
+    if notices := vanished_notices(call):
+        raise StorageError(notices[0])
+    if not call.engine.settings.automatic_backups:
+        return "Automatic ones are turned off."
+    if safe.is_due(call):
+        safe.keep(call, None)
+    count = len(safe.copies(call))
+    return f"Automatic ones: {count}, in {safe.folder}." if count else "None is needed yet."
+
+
+def _scopes(call: Call, names: set[str], progress: OnProgress) -> str:
+    for name in each_scope(call, progress, names):
+        with in_scope(call, name) as scope:
+            _database(scope)
+            _backups(scope)
+    return f"Sound: {len(names):,}."
+
+
+def _worktrees(places: list[Place]) -> str:
+    roots = ", ".join(str(place.root) for place in places)
+    return (
+        f"These have a store of their own, which goes when they are removed: {roots}. "
+        "To merge each into the one that all worktrees share, run `memory doctor --repair`."
+    )
 
 
 def _database(call: Call) -> str:
@@ -97,14 +144,14 @@ def _database(call: Call) -> str:
         raise StorageError(f"A purge was interrupted, and has left traces on the disk. {_REPAIR}")
     if call.db.on_disk:
         count = call.memories.count()
-        latest = f"Latest backup: {backups[-1].name}." if backups else "No backup yet."
+        latest = f"Latest backup: {backups[-1].name}." if backups else "No backup on request yet."
         return f"Sound. Memories checked: {count:,}. {latest}"
     if backups:
         raise StorageError(
             f"{call.db.path} is missing, but it has a backup. "
             f"To go back to it, run `memory backup --restore {backups[-1].name}`."
         )
-    return f"None in {call.root} yet. The first save makes it."
+    return f"None in {call.store_name} yet. The first save makes it."
 
 
 def _files(call: Call) -> str:
@@ -160,8 +207,11 @@ def _search(call: Call) -> str:
             )
         return " ".join(["Finds a memory by its words.", *call.take_notices()])
     with tempfile.TemporaryDirectory() as root:
-        settings = call.engine.settings._replace(chroma_url=None)
-        with closing(Caller(Path(root), "main", settings)) as caller, caller.call() as trial:
+        settings = call.engine.settings._replace(chroma_url=None, automatic_backups=False)
+        with (
+            closing(Caller(Place.of_project(Path(root)), "main", settings)) as caller,
+            caller.call() as trial,
+        ):
             if warnings := save_many(trial, [{"content": _PROBE}]).warnings:
                 raise StorageError(warnings[0])
             return f"{_search(trial)} That was in a temporary store, as this one is empty."

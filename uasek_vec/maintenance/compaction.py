@@ -11,6 +11,7 @@ from uasek_vec.config import STATE_FILE
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import StorageError
 from uasek_vec.files import DRAFTS, folder_bytes
+from uasek_vec.maintenance.scopes import each_scope, in_scope
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage.index import BATCH
 from uasek_vec.storage.meta import UNSCRUBBED
@@ -30,6 +31,9 @@ def compact(call: Call, *, progress: OnProgress = silent) -> Compaction:
     before = folder_bytes(call.folder)
     remove_drafts(abandoned_drafts(call))
     warnings = scrub(call, progress, reindex_over=0) if call.db.on_disk else []
+    for name in each_scope(call, progress):
+        with in_scope(call, name) as scope:
+            warnings += scrub(scope, silent) if scope.db.on_disk else []
     after = folder_bytes(call.folder)
     return Compaction(bytes_before=before, bytes_after=after, warnings=warnings)
 
@@ -45,11 +49,19 @@ def scrub(call: Call, progress: OnProgress, reindex_over: int = BATCH) -> list[s
     try:
         call.engine.index.discard()
     except StorageError as error:
-        warnings = [f"{error} It may hold old vectors until it is next used."]
+        warnings = [
+            call.caller.without_paths(f"{error} It may hold old vectors until it is next used.")
+        ]
     else:
         is_large = call.passages.count() > reindex_over
         warnings = call.update_index(progress) if is_large else []
     if purge_under_way:
+        try:
+            call.engine.safe.start_again(call)
+        except OSError as error:
+            raise StorageError(
+                f"The automatic backups cannot be changed ({error.strerror}), and may hold it."
+            ) from error
         with call.db.write():
             if call.meta.get(UNSCRUBBED) == purge_under_way:
                 call.meta.set(UNSCRUBBED, None)
@@ -58,8 +70,8 @@ def scrub(call: Call, progress: OnProgress, reindex_over: int = BATCH) -> list[s
 
 def written_folders(call: Call) -> list[Path]:
     """The store, and where the project's context is exported."""
-    root = call.root
-    return [call.folder, root / STATE_FILE.parent, root / "ai" / "handoff"]
+    exports = [call.root / STATE_FILE.parent, call.root / "ai" / "handoff"]
+    return [call.folder, *(exports if call.place.kind == "project" else ())]
 
 
 def abandoned_drafts(call: Call) -> list[Path]:

@@ -6,17 +6,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
 from uasek_vec.config import DATABASE_FILE
 from uasek_vec.engine.call import Call
-from uasek_vec.errors import StorageError
-from uasek_vec.files import DRAFTS, write_text
+from uasek_vec.errors import InvalidInputError, StorageError
+from uasek_vec.files import DRAFTS, files_under, write_text
 from uasek_vec.governance.long_tasks import forget_in_tasks
 from uasek_vec.governance.reflections.deciding import forget_in_reflections
 from uasek_vec.maintenance.compaction import scrub, written_folders
+from uasek_vec.maintenance.scopes import erase_scope, owners_backups
+from uasek_vec.places import SCOPES_FOLDER
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Label, Memory, content_hash
+from uasek_vec.storage import scope_copies
 from uasek_vec.storage.chroma import INDEX_FOLDER
 from uasek_vec.storage.connections import BACKUPS_FOLDER, backups, explaining_errors
 from uasek_vec.storage.meta import ERASED, PURGED
@@ -44,12 +47,18 @@ class Purge(BaseModel):
 
 def purge(
     call: Call,
-    ids: Label | Annotated[list[Label], Field(min_length=1)],
+    ids: Label | Annotated[list[Label], Field(min_length=1)] | None = None,
     *,
+    all: StrictBool = False,
     progress: OnProgress = silent,
 ) -> Purge:
     """Erase memories for good, from every file of the store. It rewrites the database, so many
-    at once cost no more than one."""
+    at once cost no more than one. In a scope, `all` erases the scope itself."""
+    if all == (ids is not None) or (all and not call.place.scope):
+        raise InvalidInputError("Give the `ids` to erase; or, in a scope, `all` to erase it whole.")
+    if ids is None:
+        purged, warnings = erase_scope(call, str(call.place.scope))
+        return Purge(purged=purged, warnings=warnings)
     typed_ids = [ids] if isinstance(ids, str) else ids
     result = Purge(purged=list({call.memories.find_to_change(each).id: None for each in typed_ids}))
     with call.db.write():
@@ -63,6 +72,7 @@ def purge(
     try:
         with explaining_errors(call.db.path):
             result.warnings = scrub(call, progress)
+            call.engine.safe.erase_from_vanished(call, versions)
     except StorageError as error:
         raise StorageError(
             "The memory is deleted, but traces of it stay on the disk until `memory compact` "
@@ -70,10 +80,12 @@ def purge(
         ) from error
     progress("Looking for copies", 0, None)
     for file in _files_holding(call, versions):
-        if any(each.match(DRAFTS) for each in [file, *file.relative_to(call.root).parents]):
+        if any(
+            each.match(DRAFTS) for each in [file, *file.parents] if each not in call.folder.parents
+        ):
             file.unlink(missing_ok=True)
         else:
-            result.still_in.append(str(file))
+            result.still_in.append("a file on the server" if call.caller.is_remote else str(file))
     if others := ", ".join(others_holding(call.db, versions)):
         result.warnings.append(
             f"The text is also in these memories or candidates, which were kept: {others}."
@@ -106,13 +118,22 @@ def purged_from_backups(call: Call) -> set[str]:
 
 def _files_holding(call: Call, versions: list[Memory]) -> Iterator[Path]:
     traces = {trace for version in versions for trace in _traces(version)}
-    for file in sorted(file for folder in written_folders(call) for file in folder.rglob("*")):
+    folders = [*written_folders(call), *(c.parent for c in call.engine.safe.of_vanished(call))]
+    for file in sorted(file for each in folders for file in files_under(each, SCOPES_FOLDER)):
         # Closing any handle on the live database would drop this process's locks on it.
         is_live = file.parent == call.folder and file.name.startswith(DATABASE_FILE)
         if file.is_file() and not is_live and call.folder / INDEX_FOLDER not in file.parents:
             with suppress(FileNotFoundError):
                 if _holds(file, traces):
                     yield file
+    if (scope := call.place.scope) is None:
+        return
+    for backup in owners_backups(call):
+        with suppress(StorageError):  # A backup that cannot be read.
+            if scope in scope_copies.held_in(backup):
+                with scope_copies.extracted(backup, scope, call.folder) as copy:
+                    if _holds(copy, traces):
+                        yield backup
 
 
 def _traces(version: Memory) -> list[bytes]:

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import ModelError, StorageError
-from uasek_vec.files import draft_of, replacing, sync_folder
+from uasek_vec.files import replacing, scratch_beside, sync_folder
 from uasek_vec.maintenance.purging import purged_from_backups
 from uasek_vec.progress import OnProgress
 from uasek_vec.storage import connections
@@ -35,7 +35,7 @@ def recover(call: Call, progress: OnProgress) -> list[str]:
     call.engine.close()
     with ExitStack() as held:
         blank = held.enter_context(closing(Scratch(path, copied=False)))
-        draft = held.enter_context(closing(Call(call.engine, "main", blank)))
+        draft = held.enter_context(closing(Call(call.caller, blank)))
         # Embedding takes nearly all the time, so it follows a first reading, with the lock let go.
         with ExitStack() as locked:
             first = _read(call, locked, held, progress)
@@ -46,8 +46,7 @@ def recover(call: Call, progress: OnProgress) -> list[str]:
         reading = _read(call, locked, held, progress)
         _fill(draft, reading.salvage)
         aside = _keep_aside(path, reading.file, reading.log)
-        repaired = draft_of(path)
-        held.callback(repaired.unlink, missing_ok=True)
+        repaired = held.enter_context(scratch_beside(path))
         connections.copy_database(blank.connection, repaired)
         if reading.log.seek(0, io.SEEK_END) != reading.logged:
             raise StorageError("Another process wrote during the repair. Run it again.")

@@ -8,6 +8,7 @@ from uasek_vec.engine.project_items import drop_project_items
 from uasek_vec.engine.writing import is_prepared, prepare, put_passages
 from uasek_vec.inference import prepare as models
 from uasek_vec.inference.manifest import embedder_spec
+from uasek_vec.maintenance.scopes import each_scope, in_scope
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Label, Memory
 from uasek_vec.results import ReindexResult
@@ -23,10 +24,20 @@ def reindex(
 ) -> ReindexResult:
     """Embed everything again: with `model`, by name or folder, which the store then keeps.
 
-    The store stays usable meanwhile, and changes over in one transaction.
+    The store stays usable meanwhile, and changes over in one transaction; then each scope does.
     """
     name = model_name(model) if model else call.engine.settings.embedder or call.meta.get(EMBEDDER)
     models.prepare(embedder_spec(name), call.models.folder, progress=progress)
+    result = _embed_again(call, name, progress)
+    for each in each_scope(call, progress):
+        with in_scope(call, each) as scope:
+            done = _embed_again(scope, name, silent)
+        result.memories += done.memories
+        result.warnings += done.warnings
+    return result
+
+
+def _embed_again(call: Call, name: str | None, progress: OnProgress) -> ReindexResult:
     embedder = call.prepared_by = call.models.embedder_named(name)
     revision, waiting = call.memories.revision(), call.memories.column("seq")
     rounds = 0

@@ -5,7 +5,10 @@ from typing import Annotated, Unpack
 from pydantic import Field
 
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.project_items import own_variant, public_id_of
 from uasek_vec.files import folder_bytes
+from uasek_vec.memories.vanished import vanished_notices
+from uasek_vec.places import SCOPES_FOLDER
 from uasek_vec.records import Label, Memory, Offset
 from uasek_vec.results import History, MemoryList, Stats
 from uasek_vec.storage.filters import ARCHIVED, Filters, where
@@ -16,12 +19,14 @@ _TAGS_SHOWN = 50
 
 
 def get(call: Call, id: Label) -> Memory:
-    return call.memories.find(id)
+    memory = call.memories.find(own_variant(call, id))
+    memory.id = public_id_of(memory)
+    return memory
 
 
 def history(call: Call, id: Label) -> History:
     with call.db.read():
-        memory = call.memories.find(id)
+        memory = get(call, id)
         return History(memory=memory, versions=call.memories.versions(memory.id))
 
 
@@ -35,7 +40,11 @@ def page(
     """A page of memories, newest first."""
     wanted, table = where(**filters), call.memories
     with call.db.read():
-        return MemoryList(memories=table.latest(wanted, limit, offset), total=table.count(wanted))
+        return MemoryList(
+            memories=table.latest(wanted, limit, offset),
+            total=table.count(wanted),
+            warnings=vanished_notices(call),
+        )
 
 
 def stats(call: Call) -> Stats:
@@ -43,7 +52,7 @@ def stats(call: Call) -> Stats:
     with call.db.read():
         active = table.active_by_store()
         return Stats(
-            root=str(call.root),
+            root="" if call.caller.is_remote else str(call.root),
             memories=sum(active.values()),
             archived=table.count((ARCHIVED,)),
             candidates=call.candidates.count(),
@@ -53,5 +62,7 @@ def stats(call: Call) -> Stats:
             oldest=next((memory.created_at for memory in table.matching()), None),
             newest=next((memory.created_at for memory in table.latest((), 1)), None),
             embedder=call.meta.get(EMBEDDER),
-            disk_bytes=folder_bytes(call.folder),
+            disk_bytes=folder_bytes(call.folder, leaving_out=SCOPES_FOLDER),
+            scope=call.place.scope,
+            warnings=vanished_notices(call),
         )

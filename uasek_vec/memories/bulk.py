@@ -13,7 +13,7 @@ from uasek_vec import times
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.writing import prepare, put
 from uasek_vec.errors import InvalidInputError, RefusedError
-from uasek_vec.memories.citations import note_present, present_in
+from uasek_vec.memories.citations import note_cited_files
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, content_hash, new_memory
 from uasek_vec.results import BulkResult
@@ -22,7 +22,7 @@ from uasek_vec.storage.jobs import Job
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.storage.spool import Incoming
 from uasek_vec.storage.traces import was_erased
-from uasek_vec.text.redaction import looks_secret
+from uasek_vec.text.redaction import looks_secret, masks
 
 _REPORT_EVERY = 512
 _SECRETS_NAMED = 10
@@ -38,6 +38,8 @@ class Located(dict[str, Any]):
         self.sighting: Sighting | None = None
         self.is_replayed = False
         """Of a transcript, which must not bring back what was purged."""
+        self.scope: object = None
+        """Whose it is, if its file says."""
 
 
 def save_many(
@@ -51,6 +53,8 @@ def save_many(
 
     They are checked for conflicts afterwards, in the background.
     """
+    if not isinstance(records, Iterable) or isinstance(records, str | Mapping):
+        raise InvalidInputError("`records` should be a list, with a dict for each memory.")
     result = _spool_the_new(call, records, progress)
     if dry_run or not (result.added or result.already_there):
         return result
@@ -185,14 +189,21 @@ def _note_origins(call: Call) -> None:
     for record, sighting in call.spool.sightings():
         if (memory := stored_as(call, record)) and not is_users_own(call, memory, record):
             call.origins.put(sighting.origin_of(memory, now))
-            note_present(call, present_in([memory.content], call.root))
+            note_cited_files(call, [memory.content])
 
 
 def _is_stored(call: Call, record: Incoming, among: Filter = ()) -> bool:
     stored = stored_as(call, record, among)
-    if stored and stored.content != record.memory.content:
+    if stored and not _is_same(stored, record.memory):
         raise RefusedError(
             f"{record.place}: the id {stored.id!r} is already here with other text, so nothing was "
             "saved. To keep both, import with --id-prefix; to follow the file, with --sync."
         )
     return stored is not None
+
+
+def _is_same(stored: Memory, given: Memory) -> bool:
+    is_redacted_copy = stored.updated_at == given.updated_at and masks(
+        given.content, stored.content
+    )
+    return stored.content == given.content or is_redacted_copy

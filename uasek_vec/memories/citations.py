@@ -30,21 +30,18 @@ def paths_in(text: str, root: Path) -> list[str]:
     return [each for each in dict.fromkeys(inside) if each.isprintable()][:_MOST_CITED]
 
 
-def present_in(texts: Iterable[str], root: Path) -> set[str]:
-    named = {path for text in texts for path in paths_in(text, root)}
-    return {path for path in named if os.path.lexists(root / path)}
-
-
-def note_present(call: Call, paths: Iterable[str]) -> None:
+def note_cited_files(call: Call, texts: Iterable[str]) -> None:
     """Inside a write. Without git, nothing else would tell that the project ever had them."""
-    for path in paths:
-        call.meta.set(_key(path), "")
+    for text in texts if call.sees_files else ():
+        for path in paths_in(text, call.root):
+            if os.path.lexists(call.root / path):
+                call.meta.set(_key(path), "")
 
 
 def missing_from(call: Call, text: str) -> dict[str, str | None]:
     """The files and folders that `text` names and that have gone, each with any new path."""
     history, missing = history_of(call.root), dict[str, str | None]()
-    for named in paths_in(text, call.root):
+    for named in paths_in(text, call.root) if call.sees_files else ():
         if len(missing) == _MOST_MISSING:
             break
         if os.path.lexists(call.root / named):

@@ -109,6 +109,7 @@ def current_first(call: Call, hits: Sequence[Hit], wanted: Filter, updates: Upda
 def mark(call: Call, hits: Sequence[Hit], updates: Updates) -> None:
     left = left_their_files(call, [hit.memory for hit in hits])
     for hit in hits:
+        hit.personal = call.place.is_personal
         hit.outdated_by = next((each.id for each in updates.newer_than(hit.memory)), None)
         hit.left_file = left.get(hit.memory.id)
         missing = missing_from(call, hit.memory.content)

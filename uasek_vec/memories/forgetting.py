@@ -34,6 +34,7 @@ def forget(
     elif query is not None and id is None:
         meant, candidates = _meant_by(call, query)
         if meant is None:
+            candidates += call.in_personal(lambda personal: _might_mean(personal, query)) or []
             return ForgetResult(candidates=candidates)
         memory = meant
     else:
@@ -67,6 +68,12 @@ def _meant_by(call: Call, query: str) -> tuple[Memory | None, list[Memory]]:
         if leads and _has_each_name(best.memory, query):
             return best.memory, []
     return None, [hit.memory for hit in hits]
+
+
+def _might_mean(call: Call, query: str) -> list[Memory]:
+    """A personal memory is archived by its id alone, since it then goes from every project."""
+    hits = find_hits(call, query, _CONSIDERED, where(), "fast")
+    return [hit.memory for hit in hits if not hit.weak]
 
 
 def _has_each_name(memory: Memory, query: str) -> bool:

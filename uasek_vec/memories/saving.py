@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from pydantic import StrictBool
+
 from uasek_vec import limits, times
 from uasek_vec.conflicts import backlog
 from uasek_vec.conflicts.findings import declare_conflict
 from uasek_vec.engine.call import Call, our_errors
 from uasek_vec.engine.writing import archive, prepare, put, revise, transact
-from uasek_vec.errors import InvalidInputError, UasekError
-from uasek_vec.memories.citations import note_present, present_in
+from uasek_vec.errors import InvalidInputError, NotFoundError, UasekError
+from uasek_vec.memories.citations import note_cited_files
 from uasek_vec.memories.surroundings import check_saved
+from uasek_vec.memories.vanished import vanished_notices
 from uasek_vec.records import (
     CORE_IMPORTANCE,
     TITLE_WORDS,
@@ -28,7 +31,7 @@ from uasek_vec.records import (
 from uasek_vec.results import SaveResult
 from uasek_vec.storage.snapshot import EPISODE_GAP_SECONDS
 from uasek_vec.text.passages import MOST_SITUATIONS, split_situations
-from uasek_vec.text.redaction import looks_secret
+from uasek_vec.text.redaction import looks_secret, redact_json
 
 
 def save(
@@ -37,15 +40,17 @@ def save(
     *,
     replaces: Ids = None,
     by_agent: bool = False,
+    personal: StrictBool | None = False,
     **labels: Unpack[Labels],
 ) -> SaveResult:
     """Remember `content`. It is durable when this returns, and overwrites nothing.
 
     What it `replaces` is archived in the same step. If it is saved `by_agent`, a core or vault
     memory is not: that becomes a conflict for the user. What a sub-agent saves becomes a candidate.
+    What is `personal` goes to the user's personal store, and so holds in every project.
     """
     memory = new_memory({"content": content, **labels})
-    older = [call.memories.find_to_change(each).id for each in listed_ids(replaces)]
+    older = [_to_replace(call, each) for each in listed_ids(replaces)]
     if call.role == "sub":
         return _propose(call, memory, older)
     if not _already_remembered(call, memory):
@@ -56,6 +61,10 @@ def save(
         replace(call, result, older, by_agent=by_agent)
         if _new_situations(result.memory, memory):
             result.warnings.append("Its `when` has no room for more. Shorten it with an edit.")
+        if kept := [k for k, v in memory.metadata.items() if result.memory.metadata.get(k) != v]:
+            result.warnings.append(
+                f"Its metadata for {', '.join(kept)} was kept. Edit to change it."
+            )
         return result
 
     return transact(call, change)
@@ -76,7 +85,7 @@ def edit(
         follows = is_derived and content is not None if title is None else not title.strip()
         wanted = given | {"title": derive_title(content or before.content)} if follows else given
         after = revise(call, before.id, **wanted)
-        note_present(call, present_in([after.content], call.root))
+        note_cited_files(call, [after.content])
         changes = [name for name in fields if getattr(after, name) != getattr(before, name)]
         return SaveResult(memory=after, created=False, changes=changes)
 
@@ -85,7 +94,7 @@ def edit(
 
 def remember(call: Call, memory: Memory, *, importance_given: bool) -> SaveResult:
     """Inside `transact`: store `memory`; or, if its content is already there, strengthen that."""
-    note_present(call, present_in([memory.content], call.root))
+    note_cited_files(call, [memory.content])
     if existing := _already_remembered(call, memory):
         changes = _strengthening(existing, memory, importance_given)
         memory = revise(call, existing.id, **changes)
@@ -120,7 +129,7 @@ def replace(call: Call, result: SaveResult, older_ids: Sequence[str], *, by_agen
 
 def add_findings(call: Call, result: SaveResult) -> None:
     """What the user should know of a memory that has been committed, and so has not failed."""
-    result.warnings += _advice(result.memory)
+    result.warnings += _advice(result.memory) + vanished_notices(call)
     if result.candidate or not result.memory.is_active:
         return
     try:
@@ -130,6 +139,18 @@ def add_findings(call: Call, result: SaveResult) -> None:
         call.notify(f"Conflicts were not checked. {error}")
     result.warnings += call.take_notices()
     backlog.take_turn(call)
+
+
+def _to_replace(call: Call, typed_id: str) -> str:
+    try:
+        return call.memories.find_to_change(typed_id).id
+    except NotFoundError:
+        if call.in_personal(lambda personal: personal.memories.get(typed_id)):
+            raise InvalidInputError(
+                f"{typed_id} is a personal memory. To replace it in every project, save with "
+                "`personal`. For this project alone, leave out `replaces`."
+            ) from None
+        raise
 
 
 def _propose(call: Call, memory: Memory, older_ids: list[str]) -> SaveResult:
@@ -159,7 +180,7 @@ def _advice(memory: Memory) -> list[str]:
         warnings.append(f"Only the first {MOST_SITUATIONS} situations in `when` are searched.")
     if memory.store == "core" and memory.importance < CORE_IMPORTANCE:
         warnings.append(f"A core memory should have an importance of at least {CORE_IMPORTANCE}.")
-    if looks_secret(memory.content) or looks_secret(f"{memory.title}\n{memory.when or ''}"):
+    if looks_secret(memory.content) or redact_json([memory.title, memory.when, memory.metadata])[1]:
         warnings.append("This looks like it holds a secret. `memory purge` erases it for good.")
     return warnings
 
@@ -187,6 +208,8 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         both = "; ".join(filter(None, [old.when, *added]))
         if len(both) <= limits.WHEN_CHARACTERS:
             changes["when"] = both
+    if new.metadata.keys() - old.metadata.keys():
+        changes["metadata"] = {**old.metadata, **new.metadata, **old.metadata}
     return changes
 
 

@@ -5,13 +5,15 @@ from typing import Unpack
 from uasek_vec.conflicts import backlog, inquiry
 from uasek_vec.conflicts.findings import listed, undecided
 from uasek_vec.engine.call import Call
-from uasek_vec.engine.project_items import follow_project_state
+from uasek_vec.engine.project_items import follow_project_state, foreign_items, public_id_of
 from uasek_vec.memories.currency import Updates, current_first, mark
+from uasek_vec.memories.personal import with_personal
 from uasek_vec.memories.unmerged import waiting_notice
+from uasek_vec.memories.vanished import vanished_notices
 from uasek_vec.records import Limit, Query
 from uasek_vec.results import Hit, SearchResult
 from uasek_vec.search.retrieval import Mode, Retriever
-from uasek_vec.storage.filters import JUDGED_KINDS, Filter, Filters, where
+from uasek_vec.storage.filters import JUDGED_KINDS, Filter, Filters, none_of, where
 
 
 def search(
@@ -31,10 +33,19 @@ def search(
     that, and leaves out the reranker too. With `touch=False` the hits do not count as used.
     """
     wanted = where(**filters)
-    hits = find_hits(
-        call, query, limit, wanted, "fast" if fast else "default", explain, follow=True
-    )
-    result = with_what_is_current(call, hits, wanted, limit, judge=judge and not fast)
+    mode: Mode = "fast" if fast else "default"
+
+    def answer(call: Call) -> SearchResult:
+        hits = find_hits(call, query, limit, wanted, mode, explain, follow=True)
+        return with_what_is_current(call, hits, wanted, limit, judge=judge and not fast)
+
+    result = answer(call)
+    if personal := call.in_personal(answer):
+        result.hits = with_personal(call, result.hits, personal.hits)[:limit]
+        result.unchecked_pairs += personal.unchecked_pairs
+        shown = {hit.memory.content for hit in result.hits}
+        both = result.conflicts + personal.conflicts
+        result.conflicts = [each for each in both if shown & {m.content for m in each.memories}]
     result.notices = notices_on(call, result.hits)
     if judge and not fast:
         backlog.take_turn(call)
@@ -56,7 +67,11 @@ def find_hits(
     follow_project_state(call)
     with call.finding() as finder:
         retriever = Retriever(call.embedder(), call.models, finder)
-        return retriever.hits(query, limit, wanted, mode, explain=explain, follow=follow)
+        wanted += none_of(foreign_items(call))
+        hits = retriever.hits(query, limit, wanted, mode, explain=explain, follow=follow)
+    for hit in hits:
+        hit.memory.id, hit.personal = public_id_of(hit.memory), call.place.is_personal
+    return hits
 
 
 def with_what_is_current(
@@ -77,16 +92,20 @@ def with_what_is_current(
 
 
 def notices_on(call: Call, hits: list[Hit]) -> list[str]:
-    notices = [*call.take_notices(), *filter(None, [waiting_notice(call)])]
+    notices = [*call.take_notices(), *vanished_notices(call), *filter(None, [waiting_notice(call)])]
     return [*notices, _nothing_matches(call, hits)] if all(hit.weak for hit in hits) else notices
 
 
 def count_as_used(call: Call, hits: list[Hit]) -> None:
-    used = [
-        hit.memory.id for hit in hits if hit.memory.is_active and not (hit.weak or hit.outdated_by)
-    ]
-    if used and call.role == "main":
-        call.db.try_write(lambda: call.memories.record_use(used))
+    used = [hit for hit in hits if hit.memory.is_active and not (hit.weak or hit.outdated_by)]
+
+    def record(call: Call) -> None:
+        ids = [hit.memory.id for hit in used if hit.personal == call.place.is_personal]
+        if ids and call.role == "main":
+            call.db.try_write(lambda: call.memories.record_use(ids))
+
+    record(call)
+    call.in_personal(record)
 
 
 def _nothing_matches(call: Call, hits: list[Hit]) -> str:
@@ -94,4 +113,4 @@ def _nothing_matches(call: Call, hits: list[Hit]) -> str:
         return "Nothing matches well. These are only the nearest memories."
     if call.passages.count():
         return "Nothing matches: the filters leave no memory, or all are archived."
-    return f"Nothing matches: there are no memories in {call.root} yet."
+    return f"Nothing matches: there are no memories in {call.store_name} yet."

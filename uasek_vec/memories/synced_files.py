@@ -15,6 +15,8 @@ from uasek_vec.text.decoding import likely_encoding, marked_encoding
 
 def left_their_files(call: Call, memories: Sequence[Memory]) -> dict[str, str]:
     """By id: the document that held the memory at the last sync, and now does not."""
+    if call.caller.is_remote:
+        return {}
     by_id = {memory.id: memory for memory in memories}
     left, still_held = dict[str, str](), set[str]()
     for origin in (each for each in call.origins.of(list(by_id)) if not each.has_left):

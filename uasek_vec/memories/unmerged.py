@@ -14,16 +14,19 @@ from uasek_vec.text.redaction import looks_secret
 
 def waiting_notice(call: Call) -> str | None:
     """Runs with every search, so the file is read only when it has changed."""
+    if call.place.kind != "project" or not call.sees_files:
+        return None
+    key = UNMERGED + call.place.worktree
     files = [file_signature(call.root / name) for name in (CONTEXT_FILE, COMPANION_FILE)]
     if files[0] is None:
         return None
-    seen, ids = json.loads(call.meta.get(UNMERGED) or "[null, []]")
+    seen, ids = json.loads(call.meta.get(key) or "[null, []]")
     try:
         waiting = _never_had(call, ids) if seen == files else waiting_ids(call)
     except InvalidInputError as error:
         return f"{error} `uasek-vec doctor` says more."
     if [seen, ids] != [files, waiting]:
-        call.db.try_write(lambda: call.meta.set(UNMERGED, json.dumps([files, waiting])))
+        call.db.try_write(lambda: call.meta.set(key, json.dumps([files, waiting])))
     return describe_waiting(call, len(waiting)) if waiting else None
 
 

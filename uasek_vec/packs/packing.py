@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -56,10 +56,7 @@ class _Item(NamedTuple):
     memory: Memory
     passage: str
     """What to show if the memory is too long to show whole."""
-
-    @property
-    def kind(self) -> str:
-        return "core" if self.section == "core" else "hits"
+    kind: Literal["core", "hits"]
 
 
 class Packer:
@@ -169,7 +166,7 @@ class Packer:
 
     def _complete_excerpts(self, longest: int) -> None:
         """With the room that is left once everything has had its turn."""
-        for (section, memory, _), excerpt in self._excerpts:
+        for (section, memory, *_), excerpt in self._excerpts:
             swap = partial(self._text.swap, section, self._entry(memory, excerpt))
             if not (fits_in(memory.content, longest) and swap(self._entry(memory, memory.content))):
                 tokens = min(int(_ONE_HIT_SHARE * self._tokens), _MOST_WITH_SURROUNDINGS)
@@ -186,7 +183,7 @@ class Packer:
         if fits_in(item.memory.content, int(share * self._tokens)):
             yield item.memory.content
         yield item.passage
-        if item.section == "hits" and item is self._hits[0]:
+        if item.kind == "hits" and item.section != "weak" and item is self._hits[0]:
             for tokens in range(self._text.room, _SHORTEST_EXCERPT_TOKENS, -5):
                 yield clip_to_tokens(item.passage, tokens)
 
@@ -229,10 +226,15 @@ def _current_first(material: Material) -> list[Conflict]:
 
 def _items(material: Material) -> tuple[list[_Item], list[_Item]]:
     """The core memories, and the other hits."""
-    core = [_Item("core", each, material.marked[each.id].passage) for each in material.core]
+
+    def item(memory: Memory, hit: Hit, kind: Literal["core", "hits"]) -> _Item:
+        section: Section = "personal" if hit.personal else kind
+        return _Item("weak" if hit.weak and kind == "hits" else section, memory, hit.passage, kind)
+
+    core = [item(each, material.marked[each.id], "core") for each in material.core]
     core_ids = {each.id for each in material.core}
     others = _varied(hit for hit in material.hits if hit.memory.id not in core_ids)
-    return core, [_Item("weak" if hit.weak else "hits", hit.memory, hit.passage) for hit in others]
+    return core, [item(hit.memory, hit, "hits") for hit in others]
 
 
 def _varied(hits: Iterable[Hit]) -> list[Hit]:

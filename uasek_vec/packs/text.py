@@ -12,13 +12,14 @@ from uasek_vec.results import Hit
 from uasek_vec.text.markup import without_controls
 from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens, fits_in
 
-Section = Literal["conflicts", "tasks", "core", "hits", "weak"]
+Section = Literal["conflicts", "tasks", "core", "hits", "personal", "weak"]
 
 _HEADINGS: dict[Section, str] = {
     "conflicts": "Open conflicts, for the user to decide:",
     "tasks": "Unfinished tasks:",
     "core": "Core:",
     "hits": "Relevant:",
+    "personal": "Personal, unless the project says otherwise:",
     "weak": "Weak matches:",
 }
 _OPENING, _CLOSING = "<memories>", "</memories>"
@@ -95,6 +96,8 @@ def task_entry(task: TaskSummary) -> str:
 
 
 def _marks(hit: Hit, disputed: bool) -> Iterator[str]:
+    if hit.personal:
+        yield "personal"
     if hit.outdated_by:
         yield f"outdated by {hit.outdated_by}"
     elif disputed:

@@ -36,7 +36,7 @@ from uasek_vec.storage.tables import Tables
 from uasek_vec.text.redaction import redact, redact_json
 
 _SHARED = STATE_FILE.with_name("checkpoints")
-_PRIVATE = MEMORY_FOLDER / "checkpoints"
+_PRIVATE = "checkpoints"
 _MANIFEST = "manifest.json"
 _ID = re.compile(r"CP-[0-9]{8}T[0-9]{12}Z-[0-9a-f]{8}")
 # Each file of the private part, and where it is restored to. The state is last: it marks a root.
@@ -88,7 +88,7 @@ def take_checkpoint(call: Call, state: ProjectState, label: str) -> Checkpoint:
     """The caller holds the write lock, and has written nothing yet."""
     root, now = call.root, times.now()
     shared = documents.inside(root, _SHARED)
-    draft = root / _PRIVATE / ".draft"
+    draft = call.folder / _PRIVATE / ".draft"
     shutil.rmtree(draft, ignore_errors=True)  # Left by a kill.
     draft.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
     connections.copy_committed(call.db.path, draft / DATABASE_FILE)
@@ -179,7 +179,7 @@ def _manifest(call: Call, checkpoint_id: str) -> Checkpoint:
 
 
 def _damage(call: Call, checkpoint_id: str) -> tuple[str, ...]:
-    shared, private = (call.root / at / checkpoint_id for at in (_SHARED, _PRIVATE))
+    shared, private = (at / checkpoint_id for at in (call.root / _SHARED, call.folder / _PRIVATE))
     try:
         checkpoint = _manifest(call, checkpoint_id)
         state = documents.read_json(shared / STATE_FILE.name)
@@ -201,17 +201,17 @@ def _damage(call: Call, checkpoint_id: str) -> tuple[str, ...]:
 
 
 def _absence(call: Call, checkpoint_id: str) -> tuple[str, ...]:
-    if (call.root / _PRIVATE / checkpoint_id).exists():
+    if (call.folder / _PRIVATE / checkpoint_id).exists():
         return ()
     return (
-        f"Its memories are not in {call.root / _PRIVATE}: they stay on the machine "
+        f"Its memories are not in {call.folder / _PRIVATE}: they stay on the machine "
         "that took it. Only its redacted state can be restored here.",
     )
 
 
 def _restore_files(call: Call, checkpoint: Checkpoint, target: Path) -> tuple[int, list[str]]:
     """Returns the number of memories, and any warnings."""
-    private = call.root / _PRIVATE / checkpoint.id
+    private = call.folder / _PRIVATE / checkpoint.id
     with closing(Scratch(private / DATABASE_FILE, copied=True)) as database:
         copy = Tables(database)
         with database.write():

@@ -205,7 +205,7 @@ def _additions(
                 # The first release may pass the entry on, and knows nothing of its companion.
                 warnings.append(
                     f"{ADDITIONS_FILE.name} is missing or from another export, so no `when` was "
-                    "imported. Copy it beside the context file, and merge again."
+                    "imported, and no metadata. Copy it beside the context file, and merge again."
                 )
     return {each.id: each for each in found}, warnings
 

@@ -139,7 +139,8 @@ def _publish(
         redactions=in_state + sum(count for _, count in shared.values()),
         redacted_memories=[memory.id for memory, count in shared.values() if count],
         warnings=_left_behind(state, {memory.id for memory in memories})
-        + [f"Copy {ADDITIONS_FILE} with it: it has each `when`."] * (ADDITIONS_FILE in texts),
+        + [f"Copy {ADDITIONS_FILE} with it: it has `when` and metadata."]
+        * (ADDITIONS_FILE in texts),
     )
 
 

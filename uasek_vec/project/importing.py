@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError, RefusedError
+from uasek_vec.maintenance.backups import refuse_in_worktree
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.project import documents
 from uasek_vec.project.checkpoints import take_checkpoint
@@ -58,6 +59,8 @@ def import_file(
     if replace_memory and merge_memories:
         raise InvalidInputError("Choose either to replace the memory, or to merge memories.")
     path = call.root / CONTEXT_FILE if file is None else documents.locate(call.root, file)
+    if replace_memory:
+        refuse_in_worktree(call)
     if merge_memories:
         return _merge_memories(call, path, dry_run=dry_run, progress=progress)
     return _import_all(call, path, replace=replace_memory, dry_run=dry_run, progress=progress)

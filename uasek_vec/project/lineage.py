@@ -6,7 +6,7 @@ holds the secret computes the same ones as a store that does not.
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -17,14 +17,16 @@ from uasek_vec.engine.call import Call
 from uasek_vec.memories.unmerged import public_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.state import Closed
-from uasek_vec.records import ARCHIVE, Label, Memory, Reason, derive_title, split_tags
+from uasek_vec.records import ARCHIVE, Label, Memory, Metadata, Reason, derive_title, split_tags
 from uasek_vec.storage.meta import LINEAGE
-from uasek_vec.text.redaction import redact, unredact
+from uasek_vec.text.redaction import differ_by_redaction, redact, redact_json, unredact
 
 # Marks are compared between versions of this package, so a new label would change them all.
 LABELS = ("title", "tags", "store", "source", "importance")
 
-_TEXTS = ("content", "title", "tags", "source", "archive_reason", "when")
+ADDED = ("when", "metadata")
+"""Since the first release. They travel apart: see `additions`."""
+_TEXTS = ("content", "title", "tags", "source", "archive_reason", "when", "metadata")
 _MARKED = {"content", *LABELS, *ARCHIVE}
 
 
@@ -43,7 +45,7 @@ class SharedMemory(Memory):
     )
     split: Split | None = Field(default=None, exclude_if=lambda split: split is None)
     when: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
-    """It travels apart: see `additions`."""
+    metadata: SkipJsonSchema[Metadata] = Field(default={}, exclude=True)
 
     def but(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
@@ -76,6 +78,21 @@ def unredacted(incoming: SharedMemory, local: Memory) -> SharedMemory:
             for name in _TEXTS
         }
     )
+
+
+def as_stored(incoming: SharedMemory, history: Sequence[Memory]) -> SharedMemory:
+    """A version that is here, and that another program has redacted, is still that version.
+
+    So is one that is only here in its redacted form.
+    """
+    for version in (each for each in history if each.updated_at == incoming.updated_at):
+        ours, theirs = version.__dict__, incoming.__dict__
+        if all(
+            differ_by_redaction(ours[name], theirs[name]) for name in _TEXTS if name not in ADDED
+        ):
+            same = (name for name in _TEXTS if differ_by_redaction(ours[name], theirs[name]))
+            return incoming.but(**{name: ours[name] for name in same})
+    return incoming
 
 
 def with_ids(memory: SharedMemory, real_ids: Mapping[str, str]) -> SharedMemory:
@@ -128,6 +145,9 @@ def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:
         content = content.encode()[: limits.CONTENT_BYTES].decode(errors="ignore")
         if title == derive_title(memory.content):  # It may end in half a secret.
             title = redact(derive_title(content))[0]
+    metadata, in_metadata = redact_json(memory.metadata)
+    if in_metadata and len(json.dumps(metadata, ensure_ascii=False)) > limits.METADATA_CHARACTERS:
+        metadata = {}
     reason, alias = memory.archive_reason, public_id(memory.id)
     fields = {
         "id": alias,
@@ -138,5 +158,6 @@ def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:
         "archive_reason": reason and safe(reason, limits.REASON_CHARACTERS),
         "replaced_by": memory.replaced_by and public_id(memory.replaced_by),
         "when": memory.when and safe(memory.when, limits.WHEN_CHARACTERS),
+        "metadata": metadata,
     }
-    return fields, count + (alias != memory.id)
+    return fields, count + in_metadata + (alias != memory.id)

@@ -10,6 +10,7 @@ from uasek_vec import limits
 from uasek_vec.memories.unmerged import public_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.lineage import (
+    ADDED,
     LABELS,
     SharedMemory,
     Split,
@@ -17,7 +18,7 @@ from uasek_vec.project.lineage import (
     mark,
     unredacted,
 )
-from uasek_vec.records import ARCHIVE, Memory, derive_title, split_tags
+from uasek_vec.records import ARCHIVE, FlatObject, Memory, derive_title, flat_object, split_tags
 from uasek_vec.text.redaction import redact
 
 
@@ -87,7 +88,7 @@ def _join(older: SharedMemory, newer: SharedMemory, base: Memory | None) -> Merg
     """Each part comes from the side that changed it; if both did, from the newer."""
     fields: dict[str, Any] = {}
     contested = False
-    for part in [("content",), *((name,) for name in (*LABELS, "when")), ARCHIVE]:
+    for part in [("content",), *((name,) for name in (*LABELS, *ADDED)), ARCHIVE]:
         old, new, was = (
             [getattr(each, name, None) for name in part] for each in (older, newer, base)
         )
@@ -101,10 +102,27 @@ def _join(older: SharedMemory, newer: SharedMemory, base: Memory | None) -> Merg
             fields["tags"] = split_tags(tags)[: limits.TAGS]
         elif part == ("title",) and newer.title == derive_title(newer.content):
             fields["title"] = older.title
-        elif part == ("when",) and not base and newer.when is None:
-            fields["when"] = older.when
+        elif part[0] in ADDED and not base and not new[0]:
+            fields[part[0]] = old[0]
+        elif part == ("metadata",):
+            fields["metadata"], clashed = _joined_metadata(older, newer, base)
+            contested |= clashed
         elif part == ARCHIVE and not (older.is_active or newer.is_active):
             fields |= {name: a or b for name, a, b in zip(part, old, new, strict=True)}
         else:
             contested = True
     return Merged(newer.but(**fields), overruled=older if contested else None)
+
+
+def _joined_metadata(older: Memory, newer: Memory, base: Memory | None) -> tuple[FlatObject, bool]:
+    """Key by key; and whether the older lost anything."""
+    old, new, was, gone = older.metadata, newer.metadata, base.metadata if base else {}, object()
+    changed = {key for key in (*old, *was) if old.get(key, gone) != was.get(key, gone)}
+    taken = {key for key in changed if new.get(key, gone) == was.get(key, gone)}
+    joined = {key: new[key] for key in new if key not in taken}
+    joined |= {key: old[key] for key in old if key in taken}
+    try:
+        flat_object(joined)
+    except ValueError:  # Together they are over the limit.
+        return new, True
+    return joined, any(old.get(key, gone) != joined.get(key, gone) for key in changed)

@@ -11,7 +11,7 @@ from uasek_vec.errors import RefusedError
 from uasek_vec.memories.unmerged import aliases
 from uasek_vec.progress import OnProgress
 from uasek_vec.project import lineage
-from uasek_vec.project.additions import Addition, completed, with_news
+from uasek_vec.project.additions import Addition, added_fields, completed, with_news
 from uasek_vec.project.decisions import receive_decisions
 from uasek_vec.project.exchange import Contents
 from uasek_vec.project.lineage import SharedMemory, mark
@@ -85,7 +85,7 @@ class Plan:
         current = self._after.get(memory_id) or self._local.get(memory_id)
         versions = call.memories.versions(memory_id) if memory_id in self._edited else []
         history = [*versions, *filter(None, [current])]
-        incoming = completed(incoming, addition, history)
+        incoming = lineage.as_stored(completed(incoming, addition, history), history)
         if was_purged(call, incoming):
             self._purged.add(memory_id)
         elif (local := self._after.get(memory_id)) is None:
@@ -110,7 +110,10 @@ class Plan:
 
     def _is_edited(self, memory: SharedMemory) -> bool:
         before = self._before.get(memory.id)
-        return before is not None and (mark(before), before.when) != (mark(memory), memory.when)
+        return before is not None and (mark(before), added_fields(before)) != (
+            mark(memory),
+            added_fields(memory),
+        )
 
     def _has_changed(self, memory: SharedMemory) -> bool:
         before, now = self._before.get(memory.id), self._call.memories.get(memory.id)
@@ -152,6 +155,7 @@ def _clear_store(call: Call) -> None:
         call.meta.set(REPLACED + memory.id, json.dumps(sorted(marks)))
     call.verdicts.remove(content_hash(memory.content) for memory in memories.values())
     call.memories.delete(memories)
+    call.written = None
     call.decisions.clear()
     call.meta.clear(LINEAGE)
     call.meta.clear(SYNCED)

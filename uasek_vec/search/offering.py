@@ -18,6 +18,8 @@ WORTH_OFFERING = 0.115
 """It is low, since a note that was needed and missed costs more than a needless line."""
 WORTH_ADDING = WORTH_OFFERING / 3
 """Beside one that is worth offering."""
+PERSONAL_WORTH_OFFERING = 0.2
+"""Higher, since most of a user's prompts have nothing to do with any one preference."""
 
 _NEAREST, _MANY = 10, 32
 

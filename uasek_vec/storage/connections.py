@@ -175,11 +175,17 @@ def open_file(path: Path) -> sqlite3.Connection:
 
 def open_copy(path: Path) -> sqlite3.Connection:
     """A backup, in today's format. The file is only read, and no log is made beside it."""
-    has_log = size_of(log_of(path))  # It was copied by hand from a store in use.
-    uri = f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
-    with closing(_connect(uri, sqlite3.Connection)) as source:
+    with reading_backup(path) as source:
         _checked_version(source, path)
         return _migrated_copy(source, sqlite3.Connection)
+
+
+@contextmanager
+def reading_backup(path: Path) -> Iterator[sqlite3.Connection]:
+    has_log = size_of(log_of(path))  # It was copied by hand from a store in use.
+    uri = f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+    with explaining_errors(path), closing(_connect(uri, sqlite3.Connection)) as connection:
+        yield connection
 
 
 def refuse_newer(connection: sqlite3.Connection, path: Path) -> None:
@@ -191,19 +197,26 @@ def refuse_newer(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def backups(database: Path) -> list[Path]:
+    return backups_in(database.parent / BACKUPS_FOLDER)
+
+
+def backups_in(folder: Path) -> list[Path]:
     """Oldest first."""
-    return sorted((database.parent / BACKUPS_FOLDER).glob("[0-9]*-*.sqlite3"))
+    return sorted(folder.glob("[0-9]*-*.sqlite3"))
 
 
 def backup_path(database: Path, label: str) -> Path:
+    return next_backup_in(database.parent / BACKUPS_FOLDER, label)
+
+
+def next_backup_in(folder: Path, label: str) -> Path:
     """Numbered, so that the latest is last even if the clock was set back."""
-    numbers = [each.name.partition("-")[0] for each in backups(database)]
+    numbers = [each.name.partition("-")[0] for each in backups_in(folder)]
     number = max(map(int, filter(str.isdecimal, numbers)), default=0) + 1
-    name = f"{number:06}-{times.now():%Y%m%dT%H%M%SZ}-{label}.sqlite3"
-    return database.parent / BACKUPS_FOLDER / name
+    return folder / f"{number:06}-{times.now():%Y%m%dT%H%M%SZ}-{label}.sqlite3"
 
 
-def copy_database(source: sqlite3.Connection, target: Path) -> None:
+def copy_database(source: sqlite3.Connection, target: Path, *, checked: bool = False) -> None:
     """A consistent copy, even while others write. It appears whole or not at all."""
     target.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     draft = draft_of(target)
@@ -211,6 +224,8 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
         draft.touch(PRIVATE_FILE)  # SQLite gives its log files the same mode.
         with closing(sqlite3.connect(draft)) as copy:
             source.backup(copy)
+            if checked:
+                _require_whole_pages(copy, target)
             copy.execute("PRAGMA journal_mode = WAL")
         draft.replace(target)
         sync_folder(target.parent)
@@ -233,11 +248,15 @@ def _checked_version(connection: sqlite3.Connection, path: Path) -> int:
     return schema_version(connection)
 
 
+def _require_whole_pages(connection: sqlite3.Connection, path: Path) -> None:
+    if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise damaged(path, verdict.splitlines()[-1])
+
+
 def _migrated(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     """Under the write lock, so only one process backs it up. If it cannot be written, a copy."""
     # Or a repair would take the backup of the damage for the latest good one.
-    if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-        raise damaged(path, verdict.splitlines()[-1])
+    _require_whole_pages(connection, path)
     try:
         connection.execute("BEGIN IMMEDIATE")
         if (version := schema_version(connection)) < len(MIGRATIONS):

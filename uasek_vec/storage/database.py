@@ -29,8 +29,10 @@ if sys.platform != "win32":
 class Database:
     """For one thread at a time. Until the first `write` there is no file, and it reads as empty."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, make_folder: Callable[[], object] = lambda: None) -> None:
+        self.path, self._make_folder = path, make_folder
+        self.writes = 0
+        """How many durable ones have been begun."""
         self.file_id: tuple[int, int] | None = None
         """Of the file that is open."""
         self._connection: sqlite3.Connection | None = None
@@ -113,6 +115,7 @@ class Database:
         One that is no part of what the caller asked for commits `at_once`, and is never held.
         """
         self._open_for_writing()
+        self.writes += 1
         with self._transaction("FULL", commit=at_once or not self._holding_commit):
             yield
 
@@ -152,6 +155,8 @@ class Database:
                 self._connection.rollback()
 
     def _open_for_writing(self) -> None:
+        if not self.in_transaction:
+            self._make_folder()
         if not self.on_disk:
             connections.create(self.path)
             self.close()

@@ -1,16 +1,26 @@
 """Which memories a search or a list may return. Each filter is written here, and only here."""
 
+import json
 import operator
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date
 from typing import Annotated, Any, NamedTuple, Unpack
 
-from pydantic import ConfigDict, Field, SkipValidation, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict
 
 from uasek_vec import limits, times
 from uasek_vec.errors import InvalidInputError
-from uasek_vec.records import Label, StoreName, TagInput, split_tags
+from uasek_vec.records import (
+    FlatObject,
+    Label,
+    StoreName,
+    TagInput,
+    flat_object,
+    is_flat,
+    split_tags,
+)
 from uasek_vec.text.paths import segments
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -27,11 +37,26 @@ DERIVED = {
 """Columns that follow from others."""
 _LOOKED_UP = {
     "tag": "seq IN (SELECT memory FROM tags WHERE tag = ?)",
+    "metadata": """seq IN (SELECT memory FROM metadata_entries
+                           WHERE entry IN (SELECT value FROM json_each(?)))""",
+    "other_id": "id NOT IN (SELECT value FROM json_each(?))",
     "file": """names_file(
         title || ' ' || tags || ' ' || content || ' ' || coalesce(
             (SELECT group_concat(file, ' ') FROM origins WHERE memory = memories.id), ''
         ), ?)""",
 }
+
+
+def _object_or_pairs(value: Any) -> Any:
+    if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
+        return flat_object(value)
+    if len(value) > limits.METADATA_KEYS:
+        raise ValueError(f"has over {limits.METADATA_KEYS} conditions; give fewer")
+    for each in value:
+        if each.find("=") < 1:
+            raise ValueError(f"cannot have {each!r:.60}; write KEY=VALUE")
+        flat_object(dict([each.split("=", 1)]))
+    return value
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -45,6 +70,7 @@ class Filters(TypedDict, total=False):
     include_archived: bool
     source: Label | None
     file: Annotated[str, Field(max_length=limits.PATH_CHARACTERS)] | None
+    where: Annotated[FlatObject | list[str], BeforeValidator(_object_or_pairs)] | None
 
 
 class Condition(NamedTuple):
@@ -73,6 +99,15 @@ JUDGED = Condition("judged", "=", True)
 """Memories and the project's decisions."""
 
 
+def none_of(ids: list[str]) -> Filter:
+    return (Condition("other_id", "=", json.dumps(ids)),) if ids else ()
+
+
+def metadata_entry(key: str, value: object) -> str:
+    """As in JSON, 3.0 is 3, and neither is true or "3"."""
+    return json.dumps([key, int(value) if isinstance(value, float) and value % 1 == 0 else value])
+
+
 def where(**given: Unpack[Filters]) -> Filter:
     return tuple(_conditions(given))
 
@@ -89,6 +124,9 @@ def _conditions(given: Filters) -> Iterator[Condition]:
         if not (path := "/".join(segments(file))):
             raise InvalidInputError(f"`file` is {file!r}. Name a file or a folder, as in src/db.")
         yield Condition("file", "=", path)
+    for key, values in _metadata_wanted(given.get("where") or {}):
+        entries = [metadata_entry(key, value) for value in values]
+        yield Condition("metadata", "=", json.dumps(entries))
     first = times.period_edge(given.get("since"), "since", end=False)
     last = times.period_edge(given.get("until"), "until", end=True)
     if first and last and first > last:
@@ -96,3 +134,15 @@ def _conditions(given: Filters) -> Iterator[Condition]:
     for comparison, edge in ((">=", first), ("<=", last)):
         if edge:
             yield Condition("created_at", comparison, times.to_microseconds(edge))
+
+
+def _metadata_wanted(given: FlatObject | list[str]) -> Iterator[tuple[str, list[Any]]]:
+    """A typed KEY=VALUE cannot tell 3 from "3", and so matches both."""
+    if isinstance(given, dict):
+        yield from ((key, [value]) for key, value in given.items())
+        return
+    for key, _, text in (each.partition("=") for each in given):
+        values: list[object] = [text]
+        with suppress(ValueError, RecursionError):
+            values += filter(is_flat, [json.loads(text)])
+        yield key, values

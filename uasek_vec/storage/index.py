@@ -10,7 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -71,7 +71,9 @@ class _Seal(BaseModel):
 class VectorIndex:
     """Shared by threads."""
 
-    def __init__(self, database: Path, settings: Settings) -> None:
+    def __init__(self, database: Path, settings: Settings, least_passages: int = 0) -> None:
+        self.least_passages = least_passages
+        """A store with fewer has no index."""
         self.is_tended = False
         """Whether a background worker keeps it up to date, so that no search need."""
         # A connection of its own sees all that is committed, whenever its caller began to read.
@@ -114,11 +116,15 @@ class VectorIndex:
         )
         return None
 
-    def is_intact(self, tables: Tables) -> bool:
-        """As far as can be told without opening it. If not, `nearest` sees to that."""
-        return self._standing_seal(tables) is not None
+    def can_wait(self, tables: Tables) -> bool:
+        """Whether it seems intact, and is current or tended. If not, `nearest` sees to that."""
+        if (seal := self._standing_seal(tables)) is None:
+            return False
+        return self.is_tended or tables.passages.last_id() - seal.covered <= _LARGEST_GAP
 
     def is_behind(self, tables: Tables) -> bool:
+        if tables.passages.last_id() < self.least_passages:
+            return False
         seal = self._standing_seal(tables)
         return tables.passages.last_id() - (seal.covered if seal else 0) > _LARGEST_GAP
 
@@ -126,7 +132,7 @@ class VectorIndex:
         self, notify: Notify, progress: OnProgress = silent, batches: int | None = None
     ) -> int:
         """Take in every passage, after rebuilding if need be. Returns the number of vectors."""
-        if not self._tables.db.path.exists():
+        if not self._tables.db.path.exists() or self._is_needless():
             return 0
         if FolderHome.is_forked():
             raise ChromaError(
@@ -144,6 +150,8 @@ class VectorIndex:
 
     def discard(self) -> None:
         """Delete the index. Its next use builds it again from the database."""
+        if self.least_passages and not any(self._folder.glob("chroma*")):
+            return  # It never had one, so no server need be asked.
         with self._explained(), self._exclusive(BUSY_SECONDS):
             self._shut()
             FolderHome(self._folder).destroy()  # One may be left from before a server was set.
@@ -155,6 +163,12 @@ class VectorIndex:
             self._tables.db.close()
             if self._seal:
                 self._shut()
+
+    def _is_needless(self) -> bool:
+        if not self.least_passages:
+            return False
+        with closing(Database(self._tables.db.path)) as database:
+            return PassageTable(database).last_id() < self.least_passages
 
     @cached_property
     def _home(self) -> Home:

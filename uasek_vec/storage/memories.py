@@ -9,7 +9,14 @@ from uasek_vec import times
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.records import Memory, content_hash, fields_holding
 from uasek_vec.storage.database import AMONG, Table
-from uasek_vec.storage.filters import ACTIVE, JUDGED, NO_PROJECT_ITEMS, Condition, Filter
+from uasek_vec.storage.filters import (
+    ACTIVE,
+    JUDGED,
+    NO_PROJECT_ITEMS,
+    Condition,
+    Filter,
+    metadata_entry,
+)
 from uasek_vec.storage.meta import STATED, MetaTable
 
 _FIELDS = tuple(Memory.model_fields)
@@ -141,6 +148,9 @@ class MemoryTable(Table):
     def project_items(self) -> list[Memory]:
         return list(self._select("WHERE kind != 'memory'", []))
 
+    def project_item_ids(self) -> list[str]:
+        return self._db.column("SELECT id FROM memories WHERE kind != 'memory'")
+
     def edited_ids(self) -> set[str]:
         """Of those that have earlier versions."""
         sql = "SELECT id FROM memories WHERE seq IN (SELECT memory FROM versions)"
@@ -176,7 +186,7 @@ class MemoryTable(Table):
         """Returns the row number. The memory cannot be found until it has passages."""
         sql = f"INSERT INTO memories ({_COLUMNS}, content_hash) VALUES ({_PLACES})"
         seq = self._db.execute(sql, _to_row(memory)).lastrowid or 0
-        self._add_tags(seq, memory)
+        self._add_labels(seq, memory)
         return seq
 
     def update(self, memory: Memory) -> int:
@@ -187,8 +197,9 @@ class MemoryTable(Table):
             self.set_stated(memory.id, None)
         sql = f"UPDATE memories SET ({_COLUMNS}, content_hash) = ({_PLACES}) WHERE seq = ?"
         self._db.execute(sql, [*_to_row(memory), seq])
-        self._db.execute("DELETE FROM tags WHERE memory = ?", [seq])
-        self._add_tags(seq, memory)
+        for table in ("tags", "metadata_entries"):
+            self._db.execute(f"DELETE FROM {table} WHERE memory = ?", [seq])
+        self._add_labels(seq, memory)
         return seq
 
     def add_version(self, version: Memory) -> None:
@@ -214,9 +225,11 @@ class MemoryTable(Table):
         last_used = times.to_microseconds(memory.last_accessed_at)
         self._db.execute(sql, [memory.access_count, last_used, memory.id])
 
-    def _add_tags(self, seq: int, memory: Memory) -> None:
+    def _add_labels(self, seq: int, memory: Memory) -> None:
         rows = ([tag.casefold(), seq] for tag in memory.tags)
         self._db.execute_many("INSERT INTO tags VALUES (?, ?)", rows)
+        rows = ([metadata_entry(*each), seq] for each in memory.metadata.items())
+        self._db.execute_many("INSERT INTO metadata_entries VALUES (?, ?)", rows)
 
     def _select(self, clauses: str, values: Sequence[Any]) -> Iterator[Memory]:
         rows = self._db.execute(f"SELECT {_COLUMNS} FROM memories {clauses}", values)

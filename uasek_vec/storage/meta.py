@@ -5,17 +5,23 @@ import os
 from uasek_vec.storage.database import Table
 
 EPOCH = "epoch"
+IDENTITY = "identity"
+"""Tells this store from an earlier or a later one in the same place."""
 EMBEDDER, FINGERPRINT = "embedder", "embedder_fingerprint"
 UNSCRUBBED = "unscrubbed"
 """Set from a purge's commit until no trace of what it deleted is left."""
+JUDGE = "judge"
+"""The one for which every memory has been judged, or has a job."""
+
+# In a linked worktree, each of these is followed by its root.
 STAGED_STATE, STAGED_OVER = "pending_state", "pending_state_replaces"
 """What `state.json` is about to hold, and a digest of what it held."""
 STATE_SIGNATURE = "state_signature"
 """Of the `state.json` whose items are searchable."""
+ITEMS_OF = "items:"
+"""The ids of those items. They are listed only while several checkouts have some."""
 UNMERGED = "waiting"
 """What was last found in the context file and not in the store."""
-JUDGE = "judge"
-"""The one for which every memory has been judged, or has a job."""
 
 # Families: each of these is followed by a name, which is a memory's id unless said otherwise.
 PURGED = "purged:"
@@ -38,6 +44,10 @@ DECISION_SEEN = "decided:"
 """By a digest of a decision that has been exported or imported."""
 UNJUDGED = "unjudged:"
 """A background job, by the last row number that it covers."""
+
+
+OF_THIS_FILE = (EPOCH, IDENTITY, EMBEDDER, FINGERPRINT, STATE_SIGNATURE, ITEMS_OF, UNJUDGED)
+"""The starts of the keys that describe this database's rows, and would be wrong in another."""
 
 
 class MetaTable(Table):

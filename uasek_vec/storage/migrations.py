@@ -117,7 +117,22 @@ _SECOND = (
     "CREATE INDEX origins_by_memory ON origins (memory)",
 )
 
-MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SECOND]
+_THIRD = (
+    "ALTER TABLE memories ADD COLUMN metadata TEXT",
+    # Each entry is a key and its value, as a JSON array.
+    """CREATE TABLE metadata_entries (
+        entry TEXT NOT NULL,
+        memory INTEGER NOT NULL REFERENCES memories ON DELETE CASCADE,
+        PRIMARY KEY (entry, memory)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX metadata_by_memory ON metadata_entries (memory)",
+    "INSERT OR IGNORE INTO meta VALUES ('identity', lower(hex(randomblob(8))))",
+    "ALTER TABLE receipts ADD COLUMN asked TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE receipts ADD COLUMN expires_at INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX receipts_by_expiry ON receipts (expires_at)",
+)
+
+MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SECOND, _THIRD]
 
 
 def schema_version(connection: sqlite3.Connection) -> int:

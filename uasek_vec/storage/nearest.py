@@ -36,8 +36,7 @@ class Finder:
         catalog, tables = self.catalog, self.catalog.tables
         if catalog.size > SMALL_STORE and allowed > SMALL_STORE / 4:
             return False
-        can_wait = index.is_tended or (catalog.is_warm and not index.is_behind(tables))
-        return can_wait and index.is_intact(tables)
+        return (index.is_tended or catalog.is_warm) and index.can_wait(tables)
 
     def _shortlist(self, index: VectorIndex, vector: Vectors, count: int, allowed: Allowed) -> Ids:
         """Chroma's own filters slow down as a collection grows. Instead it is asked for as many

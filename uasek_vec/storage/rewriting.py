@@ -9,7 +9,7 @@ from uasek_vec import times
 from uasek_vec.errors import StorageError
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage.database import AMONG, Database
-from uasek_vec.storage.meta import LINEAGE, PURGED, UNSCRUBBED
+from uasek_vec.storage.meta import LINEAGE, OF_THIS_FILE, PURGED, STAGED_STATE, UNSCRUBBED
 from uasek_vec.storage.tables import Tables
 from uasek_vec.storage.traces import note_erased
 
@@ -17,9 +17,10 @@ from uasek_vec.storage.traces import note_erased
 SHORTEST_TRACE, LONGEST_TRACE = 8, 200
 
 _READERS_SECONDS = 20
+_NOT_ADDED = (*OF_THIS_FILE, STAGED_STATE, UNSCRUBBED)
 # These describe the file's own past, which goes on; and the keywords follow from the passages.
 _REPLACED_TABLES = """SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN
-                          ('changes', 'receipts', 'sqlite_sequence', 'postings')
+                          ('changes', 'receipts', 'sqlite_sequence', 'postings', 'scope_copies')
                       AND name NOT GLOB 'keywords*' AND name NOT GLOB 'sqlite_stat*'"""
 
 
@@ -50,7 +51,7 @@ def erase(tables: Tables, ids: Collection[str]) -> list[Memory]:
         tables.meta.set(LINEAGE + each, None)
         tables.meta.set(PURGED + each, "")
     mentions = [[in_json(each)] for each in [*ids, *(text[:LONGEST_TRACE] for text in texts)]]
-    database.execute_many("DELETE FROM receipts WHERE instr(reply, ?)", mentions)
+    database.execute_many("UPDATE receipts SET reply = '' WHERE instr(reply, ?)", mentions)
     tables.meta.set(UNSCRUBBED, os.urandom(4).hex())
     return versions
 
@@ -109,13 +110,31 @@ def replace_rows(tables: Tables, source: Database) -> None:
     for name in names:
         database.execute(f"DELETE FROM {name}")
     database.execute("DELETE FROM changes")
-    database.execute("DELETE FROM receipts")  # They may quote what no purge could now find.
+    # They may quote what no purge could now find.
+    database.execute("UPDATE receipts SET reply = ''")
     for name in names:
-        rows = source.execute(f"SELECT * FROM {name}")
-        places = ", ".join("?" * len(rows.description))
-        database.execute_many(f"INSERT INTO {name} VALUES ({places})", rows)
+        _copy_rows(name, source, database, "INSERT")
     database.execute("INSERT INTO keywords (keywords) VALUES ('rebuild')")
     tables.meta.start_epoch()
+
+
+def add_what_is_absent(tables: Tables, source: Tables) -> None:
+    """Inside a write, once the memories of `source` are here: all that it knows about them."""
+    for name in ("candidates", "decisions"):
+        _copy_rows(name, source.db, tables.db, "INSERT OR IGNORE")
+    tables.db.execute("DELETE FROM candidates WHERE id IN (SELECT id FROM memories)")  # Accepted.
+    tables.verdicts.add(source.verdicts.findings())
+    for origin in source.origins.of(source.memories.column("id")):
+        tables.origins.put(origin)
+    for key, value in source.meta.family("").items():
+        if not key.startswith(_NOT_ADDED) and tables.meta.get(key) is None:
+            tables.meta.set(key, value)
+
+
+def _copy_rows(table: str, source: Database, target: Database, insert: str) -> None:
+    rows = source.execute(f"SELECT * FROM {table}")
+    places = ", ".join("?" * len(rows.description))
+    target.execute_many(f"{insert} INTO {table} VALUES ({places})", rows)
 
 
 def in_json(text: str) -> str:

@@ -24,9 +24,6 @@ RECORDS = {
 }
 """The tables that nothing else can rebuild, and what a user calls their rows."""
 
-# These describe the old file's rows. The new file gets its own.
-_OWN_META = (meta.EPOCH, meta.EMBEDDER, meta.FINGERPRINT, meta.STATE_SIGNATURE, meta.UNJUDGED)
-
 
 class Salvage:
     """Held in a temporary database, so that a store of any size fits."""
@@ -83,7 +80,7 @@ class Salvage:
             file, owner, digest, *rest = json.loads(record)
             tables.origins.put(Origin(file, owner, bytes.fromhex(digest), *rest))
         for key, value in self._rows("meta"):
-            if not key.startswith(_OWN_META):
+            if not key.startswith(meta.OF_THIS_FILE):
                 tables.meta.set(key, value)
 
     def _recognise(self, row: Row) -> tuple[str, str | bytes, str | None, str] | None:

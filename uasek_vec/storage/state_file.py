@@ -10,6 +10,7 @@ from uasek_vec import limits, times
 from uasek_vec.config import STATE_FILE
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import file_signature, replacing, write_text
+from uasek_vec.places import Place
 from uasek_vec.records import Memory, derive_title
 from uasek_vec.storage.database import Database
 from uasek_vec.storage.meta import STAGED_OVER, STAGED_STATE, MetaTable
@@ -23,17 +24,18 @@ _TEXT_KINDS = {
 
 
 class StateFile:
-    def __init__(self, root: Path, database: Database) -> None:
-        self.path = root / STATE_FILE
+    def __init__(self, place: Place, database: Database) -> None:
+        self.path = place.root / STATE_FILE
+        self._staged, self._over = STAGED_STATE + place.worktree, STAGED_OVER + place.worktree
         self._db, self._meta = database, MetaTable(database)
 
     def stage(self, text: str) -> None:
         """Inside a write transaction: the file is to hold `text` if that commits."""
-        self._meta.set(STAGED_STATE, text)
-        self._meta.set(STAGED_OVER, self._digest())
+        self._meta.set(self._staged, text)
+        self._meta.set(self._over, self._digest())
 
     def staged(self) -> str | None:
-        return self._meta.get(STAGED_STATE)
+        return self._meta.get(self._staged)
 
     def finish(self) -> None:
         """Write what was staged. Call it after the commit, and before reading in case of a kill."""
@@ -41,14 +43,14 @@ class StateFile:
             return
         with self._db.write(at_once=True):
             if (text := self.staged()) is not None:
-                expected = (None, self._meta.get(STAGED_OVER), _short_hash(text.encode()))
+                expected = (None, self._meta.get(self._over), _short_hash(text.encode()))
                 if (found := self._digest()) not in expected:
                     # It was edited or pulled between the kill and now.
                     with replacing(self.path.with_name(f"state.displaced-{found}.json")) as copy:
                         copy.write(self.path.read_bytes())
                 write_text(self.path, text)
-                self._meta.set(STAGED_STATE, None)
-                self._meta.set(STAGED_OVER, None)
+                self._meta.set(self._staged, None)
+                self._meta.set(self._over, None)
 
     def displaced(self) -> list[Path]:
         """Edits that `finish` set aside."""

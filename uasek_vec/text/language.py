@@ -41,8 +41,8 @@ def fold(text: str) -> str:
 def language_of(text: str) -> Language:
     """A guess from the script and the commonest words. With nothing to go on, English."""
     words = _WORD.findall(fold(text).lower())
-    english = sum(word in STOP_WORDS["english"] for word in words)
-    spanish = sum(word in STOP_WORDS["spanish"] for word in words)
+    english = sum(map(STOP_WORDS["english"].__contains__, words))
+    spanish = sum(map(STOP_WORDS["spanish"].__contains__, words))
     if not text.isascii():
         if len(_NOT_LATIN.findall(text)) > 2 * english:
             return "other"

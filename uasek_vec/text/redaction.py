@@ -13,9 +13,11 @@ _PRIVATE_KEY = r"""
         | (?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+ ))"""
 _TOKEN = r"""
     (?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%[0-9A-F]{2}))
-    (?P<value>sk-[\w-]{16,} | gh[a-z]_\w{16,} | github_pat_\w{20,} | A[KS]IA[A-Z0-9]{16,}
+    (?P<value>(?: sk-(?=[\w.-]{16})[\w-]+ | gh[a-z]_\w{16,} | github_pat_\w{20,}
+      | A[KS]IA[A-Z0-9]{16,}
       | [sr]k_(?:live|test)_\w{16,} | xox[a-z]-[\w-]{16,} | glpat-[\w-]{16,} | AIza[\w-]{30,}
-      | (?:hf|npm)_[A-Za-z0-9]{30,} | eyJ[\w-]{8,200}+\.eyJ[\w-]++(?:\.[\w-]*)? )"""
+      | (?:hf|npm)_[A-Za-z0-9]{30,} | eyJ[\w-]{8,200}+\.eyJ[\w-]++(?:\.[\w-]*)?
+      | (?:SG|ya29|hvs)\.[\w-]{20,} ) (?:[.+/~][\w-]++)*+ =*+ )"""
 _BEARER = r"""
     (?:authorization\W{1,6}(?:bearer|basic|token) | bearer(?=\ [a-z._~+/-]{0,40}\d))
     \ (?P<value>[\w.~+/=-]{8,})"""
@@ -33,6 +35,23 @@ _ASSIGNMENT = rf"""
       | \\?["'`“]? (?P<value>(?:[^\s"'`”,;&\u2e80-\ud7af\uff00-\uffef]
                               | [,;&](?=[!#-~])(?![\w ]{{1,40}}=))++) )"""
 
+# As people say it: "the password for Grafana is now ...".
+_SENTENCE = rf"""
+    (?:{_NAME}|\bclave|\b(?-i:PIN)\b)
+    (?:\ (?:for|of|on|to|at|del?|para)(?:\ [\w@.-]{{1,40}}+){{1,5}}?)?
+    (?:(?:\ (?:(?:was\ |has\ been\ )?(?:changed|reset|set)\ to|is|was|es|era)(?:\ now|\ ahora)?)
+        :?\ | (?:是|改为|改成|设为|为)[:：]?\ ?)
+    (?: (?P<quote>["'`]) (?P<quoted>(?:(?!(?P=quote))[^\n]){{1,200}}+) (?P=quote)
+      | [“*]{{0,2}} (?P<value>[^\s"'`”\u2e80-\ud7af\uff00-\uffef]++) )"""
+# A variable, a file, a standard or a quantity, which such a sentence names as often as a secret.
+_TERM = re.compile(
+    r"""[A-Z]+(?:_[A-Z\d]+)+ | [~.]{0,2}/\S* | \S+://\S* | [\w/.-]*\.[a-z]{2,5}
+      | [\d.,]+[-+x%][a-z-]* | v?\d+(?:\.\d+)+\w* | \w{2,4}-[a-z]{4,}
+      | (?i:(?:hmac-)?(?:base|sha|md|argon|pbkdf|utf|oauth|aes|rsa|[hre]s|ed|x|uuid|s|v)
+          [-v]?\d+(?:id|[di])?(?:-[a-z]+\d*)*) | \d{1,3}[a-zA-Z]{1,7} | (?:19|20)\d\d-\d\d-\d\d""",
+    re.X,
+)
+_UNIT = re.compile(" (?:bit|byte|char|digit)")
 _SECRET_NAME = re.compile(rf"{_NAME}\Z", re.I | re.X)
 # Stands for a secret, or says something about one.
 _PLACEHOLDER = re.compile(
@@ -54,7 +73,9 @@ def _whole_value(match: re.Match[str]) -> _Span | None:
 
 
 def _token(match: re.Match[str]) -> _Span | None:
-    is_phrase = re.fullmatch(r"sk(?:-[a-z]{2,12}){2,5}", match["value"])  # sk-learn-style-models
+    is_phrase = re.fullmatch(
+        r"sk(?:[-./][a-z_]{2,16}){2,5}", match["value"]
+    )  # sk-learn-style-models
     return None if is_phrase else match.span("value")
 
 
@@ -65,6 +86,23 @@ def _assigned_value(match: re.Match[str]) -> _Span | None:
     if _PLACEHOLDER.fullmatch(value) or _is_prose(match, value):
         return None
     return start, start + len(value)
+
+
+def _said_value(match: re.Match[str]) -> _Span | None:
+    """Only its shape tells "the password is hunter2" from "the password is required"."""
+    group = "quoted" if match["quoted"] else "value"
+    value = match["quoted"] or match["value"].rstrip(".,;:)*")
+    bare = value.rstrip("!?")
+    if bare.isdecimal():  # Of a token or a key, a number is its size.
+        has_unit = _UNIT.match(match.string, match.end())
+        is_of_code = match["password"] or match[0].lower().startswith(("pin", "clave"))
+        is_odd = bool(len(bare) >= 4 and is_of_code and not has_unit)
+    else:
+        is_odd = len(bare) >= 6 and bool(re.search(r"\d|\w[!@#$%^&*+=?]\w", bare))
+    is_quoted = match["password"] and match["quote"] in ('"', "'")
+    if not (is_odd or is_quoted) or _PLACEHOLDER.fullmatch(bare) or _TERM.fullmatch(bare):
+        return None
+    return None if REDACTED in value else (match.start(group), match.start(group) + len(value))
 
 
 def _is_prose(match: re.Match[str], value: str) -> bool:
@@ -93,10 +131,11 @@ _RULES = [
     _Rule(re.compile(cue), re.compile(pattern, re.X | flags), secret)
     for cue, pattern, flags, secret in (
         ("private key", _PRIVATE_KEY, re.A, _whole_value),
-        ("_|-|akia|asia|aiza|eyj", _TOKEN, re.A, _token),
+        (r"_|-|akia|asia|aiza|eyj|sg\.|ya29|hvs", _TOKEN, re.A, _token),
         ("bearer|authorization", _BEARER, re.A | re.I, _whole_value),
         ("://", _URL_CREDENTIALS, re.A, _whole_value),
         ("pass|pwd|token|secret|key|contraseña|密|令", _ASSIGNMENT, re.I, _assigned_value),
+        ("pass|pwd|token|secret|key|contraseña|clave|pin|密|令", _SENTENCE, re.I, _said_value),
     )
 ]
 
@@ -156,6 +195,32 @@ def unredact(incoming: Any, local: Any, name: str = "") -> Any:
             for item in incoming
         ]
     return incoming
+
+
+def differ_by_redaction(one: Any, other: Any) -> bool:
+    """Whether they are the same but for what one has had redacted, by any program's rules."""
+    if isinstance(one, str) and isinstance(other, str):
+        return one == other or masks(one, other) or masks(other, one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(differ_by_redaction, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(
+            differ_by_redaction(one[k], other[k]) for k in one
+        )
+    return bool(one == other)
+
+
+def masks(redacted: str, text: str) -> bool:
+    """Whether it is that text, with any parts of it redacted."""
+    if REDACTED not in redacted:
+        return False
+    first, *middle, last = redacted.split(REDACTED)
+    position = len(first)
+    for piece in middle:
+        if (position := text.find(piece, position + 1)) < 0:
+            return False
+        position += len(piece)
+    return text.startswith(first) and text.endswith(last) and position < len(text) - len(last)
 
 
 def _is_pin(value: Any) -> bool:

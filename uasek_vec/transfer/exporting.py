@@ -21,6 +21,7 @@ from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory
 from uasek_vec.store import MemoryStore
 from uasek_vec.transfer import front_matter
+from uasek_vec.transfer.carrying import Elsewhere
 
 _INDEX = "README.md"
 _FIRST_FIELDS = [
@@ -33,6 +34,10 @@ _LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db"}
 _MARKUP = re.compile(r"[][\\`*_<>&!~$|]")
 
 
+class Scoped(Memory):
+    scope: str
+
+
 class ExportResult(BaseModel):
     path: str
     format: str
@@ -40,23 +45,26 @@ class ExportResult(BaseModel):
 
 
 def export_path(
-    memories: MemoryStore,
+    memories: MemoryStore | Elsewhere,
     path: str | os.PathLike[str],
     *,
     format: Literal["jsonl", "markdown"] = "jsonl",
+    all_scopes: bool = False,
     progress: OnProgress = silent,
 ) -> ExportResult:
     """Write every memory to a JSON Lines file or a Markdown folder, as `memory export` does."""
     if format not in ("jsonl", "markdown"):
         raise InvalidInputError(f"The format cannot be {format!r}. Use jsonl or markdown.")
+    if all_scopes and format != "jsonl":
+        raise InvalidInputError("Only JSON Lines can hold every scope. Leave out the format.")
     with explained(f"write {path}"):
         destination = absolute(path)
         is_taken = _is_taken(destination, format)
-        remaining = _reported(memories.export(), progress)
+        remaining = _reported(exported(memories, all_scopes), progress)
         first = next(remaining, None)
         if is_taken and first is None:
             raise RefusedError(
-                f"{memories.root} has no memories, so the export in {destination} was kept. "
+                f"{name_of(memories)} has no memories, so the export in {destination} was kept. "
                 "Check --root, or remove that export first."
             )
         everything = chain([first] if first else [], remaining)
@@ -66,6 +74,19 @@ def export_path(
             with replacing(destination, private=True) as file:
                 count = write_json_lines(everything, file)
     return ExportResult(path=str(destination), format=format, exported=count)
+
+
+def exported(memories: MemoryStore | Elsewhere, all_scopes: bool) -> Iterator[Memory]:
+    names = memories.scopes().scopes if all_scopes and isinstance(memories, MemoryStore) else []
+    yield from memories.export()
+    for name in names:
+        yield from (Scoped(**dict(each), scope=name) for each in memories.scoped(name).export())
+
+
+def name_of(memories: MemoryStore | Elsewhere) -> str:
+    if memories.scope:
+        return f"The scope {memories.scope!r}"
+    return str(memories.root) if isinstance(memories, MemoryStore) else "The server's store"
 
 
 def write_json_lines(memories: Iterable[Memory], file: BinaryIO) -> int:
@@ -118,7 +139,7 @@ def _holds_only_memories(path: Path) -> bool:
 def _is_exported(keys: list[str]) -> bool:
     """Every export has the first release's fields, in order, and may have those added since."""
     has_first = [key for key in keys if key in _FIRST_FIELDS] == _FIRST_FIELDS
-    return has_first and set(keys) <= Memory.model_fields.keys()
+    return has_first and set(keys) <= Scoped.model_fields.keys()
 
 
 def _is_untouched(folder: Path) -> bool:

@@ -1,15 +1,18 @@
 """From the names and spellings in people's files to a memory's fields."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from uasek_vec import limits, times
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.records import Instant, Memory, join_situations
+from uasek_vec.records import Instant, Memory, flat_object, is_flat, join_situations
 from uasek_vec.text.time_phrases import without_periods
 from uasek_vec.transfer.dates import Dates
 
@@ -108,6 +111,18 @@ def tidy(record: Located, dates: Dates) -> None:
         record["importance"] = _fraction(record["importance"])
     if isinstance(record.get("access_count"), str):
         record["access_count"] = re.sub(r"[,.'\s](?=\d{3}\b)|[,.]0+$", "", record["access_count"])
+
+
+def flat_part(metadata: object) -> tuple[dict[str, Any], bool]:
+    """As much of it as a memory can hold, and whether that is all: other tools nest theirs."""
+    if isinstance(metadata, str):
+        with suppress(ValueError, RecursionError):
+            metadata = {} if metadata.lower() in _NOTHING else json.loads(metadata)
+    if isinstance(metadata, dict):
+        with suppress(ValueError):
+            flat = flat_object({k: v for k, v in metadata.items() if k and is_flat(v)})
+            return flat, len(flat) == len(metadata)
+    return {}, not metadata
 
 
 def is_situation(value: object) -> bool:

@@ -4,7 +4,8 @@ import codecs
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -14,13 +15,15 @@ from uasek_vec.errors import InvalidInputError, NotFoundError
 from uasek_vec.files import explained, file_signature
 from uasek_vec.memories.bulk import Located
 from uasek_vec.pacing import paced
+from uasek_vec.places import checked_scope
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, new_memory, split_tags
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.store import MemoryStore
 from uasek_vec.transfer import syncing
+from uasek_vec.transfer.carrying import Arrived, Elsewhere, take_in
 from uasek_vec.transfer.dates import DateOrder, Dates
-from uasek_vec.transfer.fields import TIMES, Names, is_situation, tidy
+from uasek_vec.transfer.fields import TIMES, Names, flat_part, is_situation, tidy
 from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
 from uasek_vec.transfer.source import (
@@ -37,7 +40,7 @@ _OTHER_FORMAT_NAMES = {"jsonl": "json", "tsv": "csv", "md": "markdown"}
 
 
 def import_path(
-    memories: MemoryStore,
+    memories: MemoryStore | Elsewhere,
     path: str | os.PathLike[str] | BinaryIO,
     *,
     dry_run: bool = False,
@@ -50,16 +53,21 @@ def import_path(
     date_order: DateOrder | None = None,
     delimiter: str | None = None,
     columns: Mapping[str, str] | None = None,
+    as_scopes: bool = False,
     progress: OnProgress = silent,
 ) -> ImportResult:
     """Save the memories in a file, a folder or a binary stream, as `memory import` does.
 
     `store` is for those that name none, and `tags` are added to all. `columns` maps a memory's
     fields to the file's own names for them. With `sync`, what came from these files before is
-    edited or archived to match them.
+    edited or archived to match them. With `as_scopes`, each goes into the scope of its owner.
     """
     if date_order not in (None, "dmy", "mdy"):
         raise InvalidInputError(f"The date order cannot be {date_order!r}. Use dmy or mdy.")
+    if as_scopes and (sync or memories.scope):
+        raise InvalidInputError(
+            "--as-scopes chooses each memory's scope. Leave out --scope and --sync."
+        )
     defaults = new_memory({"content": "Only to check these.", "store": store, "tags": tags})
     names, report = Names(columns or {}), Report()
     format = format and _checked_format(format)
@@ -71,7 +79,8 @@ def import_path(
     def read(source: Source) -> Iterator[Located]:
         file = _name_in(memories.root, source, sync)
         signature = file_signature(source.path) or ""
-        for record in _of_file(Reading(source, names, report, delimiter), format, date_order):
+        reading = Reading(source, names, report, delimiter, as_scopes)
+        for record in _of_file(reading, format, date_order):
             _apply_options(record, defaults, id_prefix)
             if not record.is_replayed:
                 record.sighting = (record.sighting or Sighting(file))._replace(file=file)
@@ -81,14 +90,11 @@ def import_path(
         followed[file] = syncing.SyncedFile(source.label, signature)
 
     records = _of_each_file(path, encoding, read, report)
-    changes = None
-    if sync:
-        with paced(), memories._caller.call("main") as call:
-            saved, changes = syncing.sync(
-                call, records, followed, dry_run=dry_run, progress=progress
-            )
+    scopes = _by_scope(records) if as_scopes else {}
+    if as_scopes:
+        saved = _into_scopes(memories, scopes, dry_run, progress)
     else:
-        saved = memories.save_many(records, dry_run=dry_run, progress=progress)
+        saved = _into(memories, records, followed if sync else None, dry_run, progress)
     if not first:
         report.warn("No memories were found in it.")
     return ImportResult(
@@ -105,8 +111,58 @@ def import_path(
             if dry_run
         ],
         warnings=report.warnings + saved.warnings,
-        synced=changes,
+        synced=saved.synced,
+        scopes=len(scopes.keys() - {None}),
     )
+
+
+def _into(
+    memories: MemoryStore | Elsewhere,
+    records: Iterable[Located],
+    files: Mapping[str, syncing.SyncedFile] | None,
+    dry_run: bool,
+    progress: OnProgress = silent,
+) -> Arrived:
+    if not isinstance(memories, MemoryStore):
+        return memories.receive(records, files, dry_run)
+    with paced(), memories._caller.call("main") as call:
+        return take_in(call, records, files, dry_run, progress)
+
+
+def _by_scope(records: Iterable[Located]) -> dict[str | None, list[Located]]:
+    scopes = defaultdict[str | None, list[Located]](list)
+    for record in records:
+        name = str(record.scope) if type(record.scope) is int else record.scope
+        try:
+            scopes[None if name is None else checked_scope(name)].append(record)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{record.where}: {error} Nothing was saved.") from None
+    if list(scopes) == [None]:
+        raise InvalidInputError(
+            "No memory in it has a `scope` or a mem0 owner, so nothing was saved. "
+            "Leave out --as-scopes; `memory --scope NAME import` fills one scope."
+        )
+    return scopes
+
+
+def _into_scopes(
+    memories: MemoryStore | Elsewhere,
+    scopes: Mapping[str | None, list[Located]],
+    dry_run: bool,
+    progress: OnProgress,
+) -> Arrived:
+    """Each scope is a write of its own, so all are checked before any is written."""
+    for only_check in (True,) if dry_run else (True, False):
+        total = Arrived()
+        for done, (name, records) in enumerate(scopes.items()):
+            progress(
+                "Checking the scopes" if only_check else "Filling the scopes", done, len(scopes)
+            )
+            saved = _into(memories.scoped(name) if name else memories, records, None, only_check)
+            total.added += saved.added
+            total.already_there += saved.already_there
+            total.warnings += saved.warnings
+    return total
 
 
 def _name_in(root: Path, source: Source, sync: bool) -> str:
@@ -158,6 +214,9 @@ def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> I
         tidy(record, dates)
         if "when" in record and not is_situation(record["when"]) and record.pop("when"):
             reading.report.ignore(["when"])
+        if "metadata" in record:
+            record["metadata"], is_whole = flat_part(record["metadata"])
+            reading.report.ignore([] if is_whole else ["metadata"])
         yield record
     reading.report.found(format)
     if not source.chosen_encoding and not source.encoding.startswith("utf"):

@@ -16,6 +16,7 @@ Item = tuple[str, Any]
 """Where it is, and its value."""
 
 _LISTS = ("memories", "results", "records", "entities", "relations")
+_OF_AN_EXPORT = {"kind", "access_count", "metadata"}
 _MAYBE_LISTS = ("items", "data", "notes")  # A memory might have one of these as a field.
 # With comments, and the fence of a block that was copied from a chat.
 _SPACE = re.compile(r"(?:\s++|(?://|```)[^\n]*+)*+")
@@ -27,7 +28,13 @@ def read_json(reading: Reading) -> Iterator[Located]:
     for where, item in items(reading):
         if not isinstance(item, dict):
             raise InvalidInputError(f'{where} should be an object, such as {{"content": "..."}}.')
+        if not reading.as_scopes and item.get("scope") and item.keys() >= _OF_AN_EXPORT:
+            raise InvalidInputError(
+                f"{where} belongs to a scope, and would lose it. Import it with --as-scopes."
+            )
+        scope = item.pop("scope", None) if reading.as_scopes else None
         record = reading.fields_of(item, where)
+        record.scope = scope
         if "content" not in record:
             raise InvalidInputError(
                 f"{where} has no `content`. Add it, or name the field that holds the text with "

@@ -30,7 +30,7 @@ def read_mcp_graph(reading: Reading) -> Iterator[Located]:
 
 
 def read_mem0(reading: Reading) -> Iterator[Located]:
-    count = 0
+    count, users = 0, set()
     for where, item in _objects(reading):
         if "relationship" in item:  # From its graph memory.
             target = item.get("target") or item.get("destination")
@@ -42,6 +42,8 @@ def read_mem0(reading: Reading) -> Iterator[Located]:
         tags = _texts(item.pop("categories", None)) + _texts(split_tags(metadata.pop("tags", None)))
         source = _labels(_texts([metadata.pop("source", None)]))
         owners = {key.removesuffix("_id"): item.pop(key, None) for key in _MEM0_OWNERS}
+        users.add(str(owners["user"]))
+        kept = dict(metadata)
         for key, value in {**owners, **metadata}.items():
             if isinstance(value, str | int | float):
                 tags.append(f"{key}:{str(value).strip()}")
@@ -50,10 +52,21 @@ def read_mem0(reading: Reading) -> Iterator[Located]:
         item.pop("hash", None)
         record = reading.fields_of(item, where)
         record["tags"] = _labels(_texts(split_tags(record.get("tags"))) + tags)
+        record["metadata"] = kept
+        if reading.as_scopes:
+            record.scope = _scope_of(owners)
+            if record.scope is None:
+                reading.report.skip("entry without an owner", where)
+                continue
         record.setdefault("source", source[0] if source else "mem0")
         if isinstance(expiry, str) and "" < expiry < times.today().isoformat():
             record.update(archived_at=expiry, archive_reason="It had expired in mem0.")
         yield from _if_it_has_text(reading, record)
+    if len(users - {"None"}) > 1 and not reading.as_scopes:
+        reading.report.warn(
+            f"{reading.source.name} has several users' memories, and tags do not keep them apart. "
+            "--as-scopes does."
+        )
     if count == _MEM0_PAGE:
         reading.report.warn(
             f"{reading.source.name} has exactly {_MEM0_PAGE} memories, which is all that mem0 "
@@ -70,6 +83,16 @@ def read_mcp_memory_service(reading: Reading) -> Iterator[Located]:
         record["tags"] = _labels([tag for tag in tags if tag != "untagged"])
         record.setdefault("source", "mcp-memory-service")
         yield from _if_it_has_text(reading, record)
+
+
+def _scope_of(owners: dict[str, Any]) -> str | None:
+    """The user; or else the agent, the app or the run, named so that it is no user's."""
+    names = (
+        str(name) if kind == "user" else f"{kind}:{name}"
+        for kind, name in owners.items()
+        if name not in (None, "")
+    )
+    return next(names, None)
 
 
 def _objects(reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -41,6 +41,8 @@ class ImportResult(BaseModel):
     warnings: list[str]
     synced: Changes | None = Field(default=None, exclude_if=lambda changes: changes is None)
     """What a sync did beside adding."""
+    scopes: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many the memories were put into."""
 
 
 class Report:
@@ -78,6 +80,7 @@ class Reading(NamedTuple):
     names: Names
     report: Report
     delimiter: str | None = None
+    as_scopes: bool = False
 
     def unreported(self) -> "Reading":
         """For a look ahead, so that nothing is counted twice."""

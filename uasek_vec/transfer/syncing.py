@@ -18,7 +18,7 @@ from uasek_vec.memories.bulk import (
     secrets_warning,
     stored_as,
 )
-from uasek_vec.memories.citations import note_present, present_in
+from uasek_vec.memories.citations import note_cited_files
 from uasek_vec.progress import OnProgress
 from uasek_vec.records import ARCHIVE, USERS_OWN_STORES, Memory, content_hash, new_id
 from uasek_vec.results import BulkResult
@@ -123,7 +123,7 @@ class _Plan:
             call.origins.put(origin)
         for name, file in self._files.items():
             call.meta.set(SYNCED + name, file.signature)
-        note_present(call, present_in((each.content for each in self.worded_anew), call.root))
+        note_cited_files(call, (each.content for each in self.worded_anew))
         return self
 
     def _unclaimed(self, held: list[Held]) -> list[Held]:
@@ -247,7 +247,7 @@ class _Plan:
             and not origin.has_left
             and self._call.meta.get(SYNCED + origin.file) is not None
             and origin.content_hash == content_hash(held.memory.content)
-            and (self._call.root / origin.file).is_file()
+            and (self._call.caller.is_remote or (self._call.root / origin.file).is_file())
             for origin in self._call.origins.of([held.memory.id])
         )
 

@@ -75,11 +75,11 @@ def make_draft(
         if call.memories.absent(found.ids()):
             raise RefusedError("A memory was purged during the reflection. Draft it again.")
         if earlier := _undecided(call):
-            place = Ledger(call.folder).set_aside(earlier).relative_to(call.root)
+            place = call.shown(Ledger(call.folder).set_aside(earlier))
             draft.superseded = earlier.reflection_id
             draft.warnings.append(
                 f"This replaces the undecided draft {earlier.reflection_id}, "
-                f"which is kept in {place.as_posix()}."
+                f"which is kept in {place}."
             )
         Ledger(call.folder).put_draft(draft)
     return Draft(**draft.model_dump())
@@ -119,7 +119,7 @@ def commit(
             token_request=draft.token_request,
         )
         written = Ledger(call.folder).settle(draft, reward)
-    files = [path.relative_to(call.root).as_posix() for path in written]
+    files = list(map(call.shown, written))
     outcome = Outcome(**dict(reward), files=files, markdown=None)
     if decision != "rejected":
         outcome.markdown, kept = draft.within(reward.approved_tokens)

@@ -1,7 +1,11 @@
-"""Make the default models' blueprints: `make graphs`. With `--check`, only compare them."""
+"""Make the default models' blueprints: `make graphs`. With `--check`, only compare them.
+
+With `--quick` too, only the smallest is traced, unless anything has changed since they were made.
+"""
 
 import shutil
 import sys
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +24,8 @@ from uasek_vec.inference.tokenizer import PIECES_FILE
 from uasek_vec.inference.weights import Form, Published
 from uasek_vec.progress import silent
 
+_DIGEST_FILE = blueprint.BLUEPRINTS / "sources.sha256"
+_CONVERTING = ("blueprints", "compile", "originals", "quantize")
 _MOST_BYTES_KEPT_IN_THE_GRAPH = 8_192
 # Sums of floats differ with the library, and an activation may then round to the next step.
 _SAME_SUM, _SAME_ANSWERS = 1e-3, 0.998
@@ -115,10 +121,22 @@ def differences(spec: ModelSpec, compiled: Path, scratch: Path) -> list[str]:
     return [*found, "answers"] if likeness < (_SAME_ANSWERS if spec.adapter else 1) else found
 
 
-def main(*, check: bool) -> None:
+def sources_digest() -> str:
+    """Of the graphs, and of all of ours that they are made from."""
+    code, models = Path(blueprint.__file__).parent, blueprint.BLUEPRINTS.parent
+    names = ("blueprint", "weights", *(f"converting/{each}" for each in _CONVERTING))
+    data = [models / "manifest.json", models / "judge.npz", *sorted(models.glob("graphs/*/*"))]
+    digests = [sha256_of(each) for each in (*(code / f"{name}.py" for name in names), *data)]
+    return sha256(" ".join(digests).encode()).hexdigest()
+
+
+def main(*, check: bool, quick: bool) -> None:
+    specs = list(manifest().values())
     if not check:
         shutil.rmtree(blueprint.BLUEPRINTS, ignore_errors=True)
-    for spec in manifest().values():
+    elif quick and _DIGEST_FILE.read_text().strip() == sources_digest():
+        specs = [manifest()["reranker"]]
+    for spec in specs:
         with TemporaryDirectory() as scratch:
             (compiled := Path(scratch, "compiled")).mkdir()
             compile_model(spec, compiled, silent)
@@ -127,7 +145,9 @@ def main(*, check: bool) -> None:
             elif found := differences(spec, compiled, Path(scratch)):
                 sys.exit(f"{spec.name} differs in: {', '.join(found)}. Run `make graphs`.")
         print(f"{spec.name}: {'as shipped' if check else 'drawn'}")
+    if not check:
+        _DIGEST_FILE.write_text(sources_digest() + "\n")
 
 
 if __name__ == "__main__":
-    main(check="--check" in sys.argv)
+    main(check="--check" in sys.argv, quick="--quick" in sys.argv)

@@ -34,7 +34,7 @@ def _is_hook(arguments: list[str]) -> bool:
     words = (
         word
         for before, word in zip(["", *arguments], arguments, strict=False)
-        if not word.startswith("-") and before not in ("--root", "--role")
+        if not word.startswith("-") and before not in ("--root", "--role", "--scope")
     )
     return next(words, None) == "hook" and not {"-h", "--help"} & set(arguments)
 

@@ -41,7 +41,12 @@ def connect(
 
     only_sub = run.client.role == "sub" or (sub_agent and remove)
     main, sub = not only_sub, sub_agent or only_sub
-    reply = configure(run.client.root, host, main=main, sub=sub, remove=remove, dry_run=dry_run)
+    client = run.client
+    reply = configure(
+        client.root, host, main=main, sub=sub, remove=remove, dry_run=dry_run, scope=client.scope
+    )
+    if client.server and reply["next_step"]:
+        reply["next_step"] += " Its environment must have UASEK_TOKEN, which was not written."
     run.emit(reply, _show_changes)
 
 
@@ -50,7 +55,8 @@ def mcp(ctx: Context) -> None:
     become candidates and nothing else can be changed."""
     from uasek_vec.interfaces.mcp.server import serve
 
-    with closing(Client(hooks.hosts_root(ctx.obj["root"]), ctx.obj["role"])) as client:
+    root = hooks.hosts_root(ctx.obj["root"])
+    with closing(Client(root, ctx.obj["role"], scope=ctx.obj["scope"])) as client:
         serve(client)
 
 
@@ -58,7 +64,8 @@ def hook(
     ctx: Context, event: Annotated[str, Argument(help="session-start or prompt.")] = ""
 ) -> None:
     """Reads the host's JSON on stdin, and prints memories for it to add. Always exits with 0."""
-    hooks.main([f"--root={ctx.obj['root'] or ''}", f"--role={ctx.obj['role']}", event])
+    chosen = ((name, ctx.obj[name]) for name in ("root", "role", "scope"))
+    hooks.main([*(f"--{name}={value}" for name, value in chosen if value is not None), event])
 
 
 def _show_changes(reply: Reply) -> None:

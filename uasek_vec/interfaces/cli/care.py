@@ -60,7 +60,16 @@ def doctor(
 ) -> None:
     """It reads every record, runs every model and a real search, and looks at the agents'
     settings. It exits with 1 if anything is wrong. A repair throws nothing away."""
-    reply = run.call_with_progress("care.repair" if repair else "care.check")
+    if (server := run.client.server) and not repair:
+        count = counted(run.client.call("stats")["memories"])
+        message = f"{server.url} takes the token, and has {count}. Run `memory doctor` there too."
+        reply: Reply = {
+            "ok": True,
+            "checks": [{"name": "server", "ok": True, "message": message}],
+            "repairs": [],
+        }
+    else:
+        reply = run.call_with_progress("care.repair" if repair else "care.check")
     hosts = check_hosts(run.client.root) or [
         ("agents", True, "None is set up by `memory connect`.")
     ]
@@ -80,8 +89,8 @@ def backup(
     show: Annotated[bool, Option("--list", help="List the store's backups.")] = False,
     restore: Annotated[Path | None, Option(metavar="FILE", help="Go back to this backup.")] = None,
 ) -> None:
-    """Others may go on writing meanwhile. By default it goes to .agents/memory/backups/.
-    --restore first backs up what the store holds now, so it can be undone."""
+    """Others may go on writing meanwhile. It holds every scope, and by default goes to
+    .agents/memory/backups/. --restore first backs up the store as it is, so it can be undone."""
     if sum(map(bool, (to, show, restore))) > 1:
         raise BadParameter("give only one of --to, --list and --restore.")
     if show:
@@ -103,23 +112,40 @@ def compact(run: Run) -> None:
 
 def purge(
     run: Run,
-    memory_ids: Annotated[list[str], Argument(metavar="ID...", help="Ids, or their starts.")],
+    memory_ids: Annotated[
+        list[str] | None, Argument(metavar="ID...", help="Ids, or their starts.")
+    ] = None,
+    all: Annotated[bool, Option("--all", help="With `memory --scope NAME`: all of it.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
-    """It goes from every file of the store, with its history, and this cannot be undone. Any
-    export, checkpoint or backup that still holds it is named. To archive one instead, use
-    `memory forget`."""
+    """It goes from every file of the store and from its automatic backups, with its history, and
+    this cannot be undone. Any export, checkpoint or other backup that still holds it is named. To
+    archive one instead, use `memory forget`."""
+    if all == bool(memory_ids):
+        raise BadParameter("give ids; or --all, after `memory --scope NAME`.")
+    if all:
+        stats = run.client.call("stats") if run.client.server or not yes else {}
+        if not (scope := stats.get("scope", run.client.scope)):
+            raise RefusedError(
+                "--all erases one scope. Name it: `memory --scope NAME purge --all`."
+            )
+        if not yes:
+            _confirm(f"the scope {scope}, with {counted(stats['memories'] + stats['archived'])},")
+        reply = run.call_with_progress("care.purge", all=True)
+        erased = f"the scope {styled(scope)}: {counted(len(reply['purged']))}."
+        run.emit(reply, lambda _: say(f"{styled('Erased', fg='green')} {erased}"))
+        return
     if not yes:
-        memories = [run.client.call("get", id=each) for each in memory_ids]
+        memories = [run.client.call("get", id=each) for each in memory_ids or ()]
         memory_ids = [memory["id"] for memory in memories]
-        _confirm_purge(memories)
+        for memory in memories:
+            tell(f"{memory['id']}  {' '.join(memory['content'].split())[:200]}", "reset")
+        _confirm(counted(len(memories)))
     run.emit(run.call_with_progress("care.purge", ids=memory_ids), _show_purged)
 
 
-def _confirm_purge(memories: list[Reply]) -> None:
-    for memory in memories:
-        tell(f"{memory['id']}  {' '.join(memory['content'].split())[:200]}", "reset")
-    tell(f"Erase {counted(len(memories))} for good? Type yes to go on.")
+def _confirm(what: str) -> None:
+    tell(f"Erase {what} for good? Type yes to go on.")
     if sys.stdin.buffer.readline(100).strip().lower() not in (b"y", b"yes"):
         raise RefusedError("Nothing was erased. Answer yes, or pass --yes.")
 
@@ -145,10 +171,10 @@ def _show_checkup(reply: Reply) -> None:
 
 
 def _show_backups(reply: Reply) -> None:
-    for each in reply["backups"]:
+    for each in reply["backups"] + reply["automatic"]:
         made_at = local_minute(each["made_at"])
         say(f"{made_at}  {megabytes(each['bytes']):>10}  {styled(Path(each['path']).name)}")
-    if not reply["backups"]:
+    if not (reply["backups"] or reply["automatic"]):
         say("No backups. `memory backup` makes one.")
 
 

@@ -43,6 +43,11 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "progress": ("governance.progress", "Record how far a long task has got."),
         "continue": ("governance.continue_task", "Check a long task's record before going on."),
     },
+    "Serve many people": {
+        "serve": ("serving.serve", "Serve the store over HTTP, and its tools over MCP."),
+        "token": ("serving.token", "Add, list or revoke the server's tokens."),
+        "scopes": ("serving.scopes", "List the store's scopes."),
+    },
     "Move": {
         "import": ("transfer.import_memories", "Bring in memories from a file or a folder."),
         "export": ("transfer.export_memories", "Write out all memories."),
@@ -120,10 +125,13 @@ def choose_store(
     role: Annotated[
         Role, typer.Option(help="A sub-agent reads, and its saves become candidates.")
     ] = "main",
+    scope: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Work in this scope, and see no other.")
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Long-term memory for AI agents and the people who work with them."""
     outer = ctx.obj or {}  # From `uasek-vec --root DIR memory ...`.
-    ctx.obj = {"root": root or outer.get("root"), "role": role}
+    ctx.obj = {"root": root or outer.get("root"), "role": role, "scope": scope}

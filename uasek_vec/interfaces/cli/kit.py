@@ -1,5 +1,6 @@
 """The `uasek-vec` command: the project's context, and `memory` as a sub-command."""
 
+import os
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -255,6 +256,8 @@ def _project(ctx: Context, root: Path | None = None) -> "ProjectContext":
     """The chosen project. It is closed when the command ends."""
     from uasek_vec.context import ProjectContext
 
+    if os.environ.get("UASEK_SERVER"):
+        tell("Note: these commands use the project's local store, and not UASEK_SERVER's.")
     return ctx.with_resource(closing(ProjectContext(root or ctx.obj["root"])))
 
 

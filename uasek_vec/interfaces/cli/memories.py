@@ -1,5 +1,6 @@
 """Commands that save, show and change single memories."""
 
+import json
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
@@ -40,7 +41,7 @@ def edit(
     content: Annotated[str | None, Option(help="The new text, or - to read it.")] = None,
     fields: Fields,
 ) -> None:
-    """Only the fields that you give change. --tag replaces all of its tags."""
+    """Only the fields that you give change. --tag and --meta each replace all that it had."""
     reply = run.forward("edit", content=content and text_or_stdin(content))
     run.emit(reply, show_saved, verb="Edited" if reply["changes"] else "Unchanged")
 
@@ -101,6 +102,9 @@ def _show_whole(reply: Reply) -> None:
     _show_fields(
         {
             "When": memory["when"],
+            "Metadata": json.dumps(memory["metadata"], ensure_ascii=False)
+            if memory["metadata"]
+            else None,
             "Importance": memory["importance"],
             "Created": local_minute(memory["created_at"]),
             "Updated": local_minute(memory["updated_at"]),
@@ -139,7 +143,8 @@ def _show_forgotten(reply: Reply) -> None:
 
 
 def _show_stats(reply: Reply) -> None:
-    say(f"{counted(reply['memories'])} in {styled(reply['root'])}\n")
+    place = f"the scope {reply['scope']} of {reply['root']}" if reply["scope"] else reply["root"]
+    say(f"{counted(reply['memories'])} in {styled(place)}\n")
     tags = list(reply["tags"].items())[:8]
     _show_fields(
         {

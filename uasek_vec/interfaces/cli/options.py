@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated, NamedTuple
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
@@ -28,6 +28,9 @@ class Fields(NamedTuple):
     when: Annotated[
         str | None, Option(help="The situations in which it matters, parted by semicolons.")
     ] = None
+    metadata: Annotated[
+        list[str] | None, Option("--meta", metavar="KEY=VALUE", help="To filter by. Repeat it.")
+    ] = None
 
 
 class Filters(NamedTuple):
@@ -45,10 +48,20 @@ class Filters(NamedTuple):
         str | None,
         Option(metavar="PATH", help="Only those that name this file or folder, or came from it."),
     ] = None
+    where: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Only those with this metadata.")
+    ] = None
 
 
 GROUPS = (Fields, Filters)
 """A command's parameter of one of these types stands for all of its options."""
+
+
+def metadata_in(pairs: list[str]) -> dict[str, str]:
+    """Values stay text, so that 1.10 and 007 stay as typed. An empty pair stands for none."""
+    if any(each and each.find("=") < 1 for each in pairs):
+        raise BadParameter("write it as trip=rome.", param_hint="--meta")
+    return dict(each.split("=", 1) for each in pairs if each)
 
 
 def text_or_stdin(text: str) -> str:

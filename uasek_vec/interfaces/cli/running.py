@@ -10,18 +10,25 @@ from typer import Context, Option
 
 from uasek_vec.config import find_root
 from uasek_vec.inference.download_policy import downloading
-from uasek_vec.interfaces.cli.options import GROUPS
+from uasek_vec.interfaces.cli.options import GROUPS, metadata_in
 from uasek_vec.interfaces.cli.terminal import print_json, progress_display, tell
 from uasek_vec.interfaces.client import Client, Reply
 
 _Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+_Personal = Annotated[
+    bool, Option("--personal", help="In your personal store, which every project reads.")
+]
+_NOT_PERSONAL = ("connect", "models", "serve", "token", "scopes")
 
 
 class Run:
-    """A command takes this as `run`, and so gains `--json` and may take groups of options."""
+    """A command takes this as `run`, and so gains `--json`, `--personal` and groups of options."""
 
     def __init__(self, ctx: Context, as_json: bool, options: dict[str, Any]) -> None:
         self._ctx, self.as_json, self.options = ctx, as_json, options
+        self._is_personal = options.pop("personal", False)
+        if pairs := options.get("metadata"):
+            options["metadata"] = metadata_in(pairs)
         for name in ("tag", "tags"):
             if options.get(name):  # As one value, which the store splits.
                 options[name] = ",".join(options[name])
@@ -30,7 +37,9 @@ class Run:
     def client(self) -> Client:
         """For the root and role that were chosen. It is closed when the command ends."""
         chosen = self._ctx.obj
-        return self._ctx.with_resource(closing(Client(find_root(chosen["root"]), chosen["role"])))
+        root = find_root(chosen["root"])
+        client = Client(root, chosen["role"], scope=chosen["scope"], personal=self._is_personal)
+        return self._ctx.with_resource(closing(client))
 
     def forward(self, operation: str, **changed: Any) -> Reply:
         """Call it with all of the command's options, which are named as its arguments are."""
@@ -68,6 +77,8 @@ def for_typer(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [context]
     for name, parameter in own.items():
         parameters += signature(groups[name]).parameters.values() if name in groups else [parameter]
+    if command.__name__ not in _NOT_PERSONAL:
+        parameters.append(as_json.replace(name="personal", annotation=_Personal))
     flat = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*parameters, as_json)]
     start.__signature__ = Signature(flat)  # type: ignore[attr-defined]
     return start

@@ -59,7 +59,8 @@ def _show_hit(number: int, hit: Reply) -> None:
         say(f"{number:>2}. {styled(' '.join(memory['title'].split()), bold=True)}\n{text}")
     score = f"{hit['score']:.2f}{' weak' if hit['weak'] else ''}"
     score = styled(score, fg="yellow" if hit["weak"] else "green")
-    say(f"    {score}  {styled(memory['id'], fg='cyan')}  {details(memory)}")
+    place = f"{styled('personal', fg='magenta')}  " if hit["personal"] else ""
+    say(f"    {score}  {styled(memory['id'], fg='cyan')}  {place}{details(memory)}")
     for warning in _warnings(hit):
         say(styled(f"    {warning}", fg="yellow"))
     if hit["factors"]:

@@ -95,6 +95,9 @@ def _display() -> Iterator[OnProgress]:
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
         task = display.add_task("Starting", total=None)
-        yield lambda stage, done, total: display.update(
-            task, description=stage, completed=done, total=total
-        )
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            display.tasks[0].total = total  # To `update`, None means no change.
+            display.update(task, description=stage, completed=done)
+
+        yield show

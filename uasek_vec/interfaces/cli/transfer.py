@@ -45,6 +45,9 @@ def import_memories(
     columns: Annotated[
         list[str] | None, Option("--column", metavar="FIELD=NAME", help="Such as content=Remarks.")
     ] = None,
+    as_scopes: Annotated[
+        bool, Option("--as-scopes", help="Each into its owner's scope: `scope`, or mem0's user.")
+    ] = False,
 ) -> None:
     """It reads JSON Lines, JSON, CSV, TSV, Markdown, Claude Code transcripts, and the files of
     mem0, mcp-memory-service and the MCP reference server, and tells them apart by their content.
@@ -59,7 +62,7 @@ def import_memories(
         "columns": {field.strip().lower(): name for field, _, name in pairs},
     }
     with progress_display() as progress:
-        result = import_path(run.client.store, **options, progress=progress)
+        result = import_path(run.client.server or run.client.store, **options, progress=progress)
     run.emit(result.model_dump(), _show_imported)
     if (result.added or sync) and not dry_run:
         run.client.start_background_work()
@@ -74,27 +77,37 @@ def export_memories(
         Literal["jsonl", "markdown"],
         Option(case_sensitive=False, help="A JSON Lines file, or a folder to read."),
     ] = "jsonl",
+    all_scopes: Annotated[
+        bool, Option("--all-scopes", help="Every scope too. Each line then names its own.")
+    ] = False,
 ) -> None:
     """Archived ones too, with every field; `memory import` reads them back. An earlier export
     at the same path is replaced. Any other file is left alone."""
-    from uasek_vec.transfer.exporting import export_path, write_json_lines
+    from uasek_vec.transfer.exporting import export_path, exported, name_of, write_json_lines
 
-    store, to_stdout = run.client.store, path == Path("-")
+    store = run.client.local_store if all_scopes else run.client.server or run.client.store
+    to_stdout = path == Path("-")
     if format == "markdown" and to_stdout:
         raise BadParameter("Markdown is written as a folder. Name one.")
     if format == "markdown" or (path and not to_stdout):
         with progress_display() as progress:
-            result = export_path(store, path or _MARKDOWN_FOLDER, format=format, progress=progress)
+            result = export_path(
+                store,
+                path or _MARKDOWN_FOLDER,
+                format=format,
+                all_scopes=all_scopes,
+                progress=progress,
+            )
         run.emit(result.model_dump(), _show_exported)
     elif run.as_json:
-        memories = [memory.model_dump(mode="json") for memory in store.export()]
+        memories = [memory.model_dump(mode="json") for memory in exported(store, all_scopes)]
         print_json({"memories": memories})
     else:
         with explained("write the export"):
-            count = write_json_lines(store.export(), sys.stdout.buffer)
+            count = write_json_lines(exported(store, all_scopes), sys.stdout.buffer)
             sys.stdout.flush()
         if not count:
-            tell(f"{store.root} has no memories.")
+            tell(f"{name_of(store)} has no memories.")
 
 
 def _show_imported(reply: Reply) -> None:
@@ -115,6 +128,8 @@ def _show_imported(reply: Reply) -> None:
     for skipped in reply["skipped_reasons"]:
         first = f"({'first: ' if skipped['count'] > 1 else ''}{skipped['first']})"
         say(f"  {skipped['count']:,} × {skipped['reason']} {styled(first, dim=True)}")
+    if scopes := reply.get("scopes"):
+        say(f"Into {counted(scopes, 'scope')}.")
     if reply["ignored_fields"]:
         say(f"Ignored fields: {styled(', '.join(reply['ignored_fields']))}.")
     if reply["dry_run"]:

@@ -30,6 +30,7 @@ def configure(
     sub: bool = False,
     remove: bool = False,
     dry_run: bool = False,
+    scope: str | None = None,
 ) -> Reply:
     """Add or remove the main server with its hooks, and the sub-agents' server.
 
@@ -44,11 +45,11 @@ def configure(
         "sub": sub or SERVER_NAMES["sub"] in servers.get((host.servers,)),
     }
     for role in filter(wanted.get, wanted):
-        _set_server(servers, host, role, None if remove else server_entry(host, root, role))
+        _set_server(servers, host, role, None if remove else server_entry(host, root, role, scope))
     if main and host.hooks_file:
         files.append(hooks := SettingsFile(root / host.hooks_file))
         for event in EVENTS:
-            _set_hook(hooks, event, None if remove else hook_entry(root, event))
+            _set_hook(hooks, event, None if remove else hook_entry(root, event, scope))
 
     changes = [{"path": str(f.path), "action": f.action, "diff": f.diff()} for f in files]
     if not dry_run:  # Only now, when every file is known to be usable.
@@ -89,6 +90,8 @@ def _set_server(file: SettingsFile, host: Host, role: Role, entry: dict[str, Any
     if "env_vars" in entry:
         names = [*file.get((*keys, "env_vars"), list), *entry["env_vars"]]
         entry["env_vars"] = list(dict.fromkeys(map(str, names)))
+    if "UASEK_SERVER" in file.get((*keys, "env")).keys() - entry["env"].keys():
+        file.remove((*keys, "env", "UASEK_SERVER"))  # Or the hooks would use another store.
     file.merge(keys, entry | {k: v for k, v in host.options.items() if k not in present})
 
 

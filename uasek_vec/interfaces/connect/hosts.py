@@ -8,8 +8,9 @@ import sysconfig
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uasek_vec.config import Role, Settings
+from uasek_vec.config import Role, Settings, absolute
 from uasek_vec.errors import NotFoundError
+from uasek_vec.interfaces.hooks import SETTINGS
 
 # With no underscore, at which Gemini splits a tool's name.
 SERVER_NAMES: dict[Role, str] = {"main": "uasek-vec", "sub": "uasek-vec-sub"}
@@ -60,19 +61,25 @@ HOSTS = {
     ),
 }
 
-_OTHER_SETTINGS = ("UASEK_RESIDENT", "UASEK_RESIDENT_IDLE", "HF_HUB_OFFLINE", "HF_ENDPOINT")
+_PATHS = ("UASEK_MODELS", "UASEK_HOME", "UASEK_SERVER_CA")
+_OTHER_SETTINGS = (
+    *("UASEK_RESIDENT", "UASEK_RESIDENT_IDLE", "UASEK_AUTOMATIC_BACKUPS"),
+    *("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE", "HF_ENDPOINT"),
+)
 
 
-def server_entry(host: Host, root: Path, role: Role) -> dict[str, Any]:
+def server_entry(host: Host, root: Path, role: Role, scope: str | None) -> dict[str, Any]:
     """Hosts filter the environment, so the entry carries the settings: secrets by name only."""
     settings = Settings.from_environment()._asdict()
     values = {f"UASEK_{name.upper()}": value for name, value in settings.items()}
     values |= {name: os.environ.get(name) for name in _OTHER_SETTINGS}
+    values |= {name: _chosen(name) for name in ("UASEK_SERVER", "UASEK_SERVER_CA")}
+    values["UASEK_TOKEN"] = values["UASEK_SERVER"] and "named only"
     env = {name: value for name, value in values.items() if value}
     secrets = [name for name, value in env.items() if _is_secret(name, value)]
     entry: dict[str, Any] = {
         "command": _program(),
-        "args": ["--root", str(root), *(["--role", role] if role == "sub" else []), "mcp"],
+        "args": ["--root", str(root), *_narrowing(role, scope), "mcp"],
         "env": {name: value for name, value in env.items() if name not in secrets},
     }
     if host.reference:
@@ -82,11 +89,12 @@ def server_entry(host: Host, root: Path, role: Role) -> dict[str, Any]:
     return entry
 
 
-def hook_entry(root: Path, event: str) -> dict[str, Any]:
+def hook_entry(root: Path, event: str, scope: str | None) -> dict[str, Any]:
     """Forward slashes suit every shell that Claude Code uses."""
-    words = [Path(_program()).as_posix(), "--root", root.as_posix(), "hook", event]
-    if os.environ.get("UASEK_MODELS"):
-        words += ["--models", Path(Settings.from_environment().models).as_posix()]
+    words = [Path(_program()).as_posix(), "--root", root.as_posix(), *_narrowing("main", scope)]
+    words += ["hook", event]
+    for option, name in SETTINGS.items():
+        words += [option, value] if (value := _chosen(name)) else []
     return {"type": "command", "command": shlex.join(words), "timeout": _HOOK_SECONDS}
 
 
@@ -98,6 +106,16 @@ def our_hook_words(hook: object) -> list[str]:
     except ValueError:
         return []
     return words if "hook" in words and Path(words[0]).stem == "memory" else []
+
+
+def _narrowing(role: Role, scope: str | None) -> list[str]:
+    return [*(["--role", role] if role == "sub" else []), *(["--scope", scope] if scope else [])]
+
+
+def _chosen(setting: str) -> str | None:
+    """As it must read from any folder."""
+    value = os.environ.get(setting)
+    return absolute(value).as_posix() if value and setting in _PATHS else value
 
 
 def _is_secret(name: str, value: str) -> bool:

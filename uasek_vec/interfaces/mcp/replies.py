@@ -16,7 +16,7 @@ _RELATED = (
     "If the user's word or proof makes a related memory wrong, save this same content again "
     "with replaces, and say what changed."
 )
-_MARKS = ("outdated_by", "missing_files", "renamed_files", "left_file")
+_MARKS = ("outdated_by", "missing_files", "renamed_files", "left_file", "personal")
 _PROPOSED = "This is a candidate. Search will return it once the main agent has accepted it."
 _MEMORY_FIELDS = ("id", "title", "content", "tags", "store", "source", "importance", "created_at")
 _PAGE_TOKENS = 8_000
@@ -91,7 +91,8 @@ def _shrunk(value: Any, size: _Size) -> Any:
     shrunk = {}
     for name, field in value.items():
         if field is not None:
-            shrunk[name] = _shrunk(field, size)
+            # The user's own keys may be named as ours are.
+            shrunk[name] = field if name == "metadata" else _shrunk(field, size)
         if isinstance(field, list) and len(field) > size.items:
             shrunk[f"{name}_left_out"] = len(field) - size.items
     return shrunk
@@ -99,6 +100,8 @@ def _shrunk(value: Any, size: _Size) -> Any:
 
 def _essentials(memory: Reply, size: _Size) -> Reply:
     kept = {name: memory[name] for name in (*_MEMORY_FIELDS, "when", *ARCHIVE)}
+    if memory["metadata"] and size.characters == _SIZES[0].characters:
+        kept["metadata"] = memory["metadata"]
     if memory["kind"] != "memory":
         kept["kind"] = memory["kind"]
     if len(memory["content"]) > size.characters:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
+from inspect import signature
 from typing import Any
 
 from mcp import types
@@ -11,8 +12,8 @@ from uasek_vec import __version__
 
 Wire = dict[str, Any]
 """As the protocol spells it, which both versions take."""
-CallTool = Callable[[str, Wire, str], Awaitable[Wire]]
-"""Takes the tool's name, its arguments and the host's name."""
+CallTool = Callable[[str, Wire, str, Any], Awaitable[Wire]]
+"""Takes the tool's name, its arguments, the host's name and any HTTP request."""
 
 _NAME = "uasek-vec"
 IS_FIRST_VERSION = version("mcp").startswith("1.")
@@ -25,7 +26,7 @@ def make_server(instructions: str, tools: Callable[[], list[Wire]], call: CallTo
     async def call_tool(context: Any, asked: types.CallToolRequestParams) -> types.CallToolResult:
         host = context.session.client_params
         host_name = host.model_dump(by_alias=True)["clientInfo"]["name"] if host else ""
-        result = await call(asked.name, asked.arguments or {}, host_name)
+        result = await call(asked.name, asked.arguments or {}, host_name, context.request)
         return types.CallToolResult.model_validate(result)
 
     about: Wire = {"version": __version__, "instructions": instructions}
@@ -37,6 +38,15 @@ def make_server(instructions: str, tools: Callable[[], list[Wire]], call: CallTo
         types.CallToolRequest: lambda request: call_tool(server.request_context, request.params),
     }
     return server  # type: ignore[no-any-return]
+
+
+def over_http(server: Server[Any], most_bytes: int) -> Any:
+    """With no session, so that each request stands on its own token, and a restart loses none."""
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager as Manager
+
+    has_own_limit = "max_request_body_size" in signature(Manager).parameters
+    limit: Wire = {"max_request_body_size": most_bytes} if has_own_limit else {}
+    return Manager(server, json_response=True, stateless=True, **limit)
 
 
 def content_of(message: object) -> object:

@@ -33,6 +33,7 @@ class _ToolsOwn(BaseModel):
     accept: str | None = None
     reject: str | None = None
     finished: bool = False
+    personal: bool | None = None
 
 
 _OWN_SCHEMAS = _ToolsOwn.model_json_schema()["properties"]
@@ -134,6 +135,8 @@ TOOLS = {
             "importance": "Default 0.6; 0.8 for core",
             "replaces": "The id of a memory to archive in its favour: only if the user stated the "
             "change, or that one is proven wrong",
+            "personal": "True only if it holds for the user in every project",
+            "metadata": "Flat keys and values, to filter by",
         },
         route=_save,
         required=("title", "content"),  # An agent writes better titles than can be derived.
@@ -153,6 +156,7 @@ TOOLS = {
             "until": "YYYY-MM-DD",
             "source": "",
             "file": "Only memories about this file or folder",
+            "where": "Only memories with this metadata",
         },
         read_only=True,
     ),

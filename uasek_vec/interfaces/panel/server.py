@@ -25,6 +25,7 @@ from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError, Uas
 from uasek_vec.interfaces.client import Client, Reply
 from uasek_vec.interfaces.panel.guard import guard, refusal
 from uasek_vec.interfaces.panel.views import Pulse, Views
+from uasek_vec.records import arguments_in
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -42,9 +43,11 @@ class Panel:
     """It listens from the moment it is made, so `url` can be opened before `serve` is called."""
 
     def __init__(self, client: Client, port: int = 0) -> None:
-        self._client, caller = client, client.store._caller
+        self._client, caller = client, client.local_store._caller
         self._views, self._pulse = Views(caller), Pulse(caller.engine)
-        self._offered = {name for name, each in operations_of(client.store).items() if each.panel}
+        self._offered = {
+            name for name, each in operations_of(client.local_store).items() if each.panel
+        }
         try:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -100,21 +103,13 @@ async def _arguments(request: Request) -> dict[str, Any]:
         body += chunk
         if len(body) > limits.LINE_BYTES:
             raise InvalidInputError(f"The request is over {limits.LINE_BYTES:,} bytes. Split it.")
-    try:
-        arguments = from_json(body or b"{}")
-    except ValueError:
-        arguments = None
-    if not isinstance(arguments, dict):
-        raise InvalidInputError("Send the operation's arguments as one JSON object, in UTF-8.")
-    return arguments
+    return arguments_in(bytes(body))
 
 
 def _in_brief(value: Any) -> Any:
     if isinstance(value, list):
         return [_in_brief(each) for each in value]
     if isinstance(value, dict):
-        return {
-            key: each[:_BRIEF_CHARACTERS] if key == "content" else _in_brief(each)
-            for key, each in value.items()
-        }
+        brief = {key: each if key == "metadata" else _in_brief(each) for key, each in value.items()}
+        return brief | {key: value[key][:_BRIEF_CHARACTERS] for key in value.keys() & {"content"}}
     return value

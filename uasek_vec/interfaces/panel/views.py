@@ -33,11 +33,12 @@ class Decay(BaseModel):
 
 class Detail(History):
     decay: Decay
+    personal: bool
 
 
 def detail(call: Call, id: Label) -> Detail:
     found = history(call, id)
-    return Detail(**dict(found), decay=_decay(found.memory))
+    return Detail(**dict(found), decay=_decay(found.memory), personal=call.place.is_personal)
 
 
 def archived(call: Call, limit: Limit, offset: Offset = 0) -> MemoryList:
@@ -48,7 +49,7 @@ def archived(call: Call, limit: Limit, offset: Offset = 0) -> MemoryList:
 
 
 class Views(Group):
-    detail = operation(detail, "anyone", panel=True)
+    detail = operation(detail, "anyone", panel=True, by_id=True)
     archived = operation(archived, "anyone", panel=True)
 
 

@@ -13,13 +13,11 @@ import time
 from contextlib import suppress
 from typing import IO, Any, cast
 
-from uasek_vec import residence
+from uasek_vec import pacing, residence
 
 IDLE_SECONDS = 15 * 60
 
 _CHECK_SECONDS = 0.5
-# By default, a search would wait 5 ms for slow work each time that it came back from SQLite.
-_SWITCH_SECONDS = 0.0005
 
 
 class Resident(socketserver.ThreadingTCPServer):
@@ -124,7 +122,7 @@ def main() -> None:
         os.environ["TMPDIR"] = str(residence.address().parent.parent)
     os.chdir(residence.address().parent)  # So as to keep no folder of the user's busy.
     os.umask(0o077)
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    sys.setswitchinterval(pacing.SWITCH_SECONDS)
     with residence.lock_file().open("a") as lock, residence.log_file().open("a") as log:
         if not _take(lock):
             return

@@ -8,7 +8,7 @@ import { openEditor } from "./editor.js";
 import { byline, capitalised, counted, empty, failure, icon, meter, when } from "./parts.js";
 import { href, memoryHref, route } from "./route.js";
 
-const EDITABLE = ["content", "title", "when", "tags", "store", "source", "importance"];
+const EDITABLE = ["content", "title", "when", "tags", "store", "source", "importance", "metadata"];
 
 const pane = byId("detail");
 let hits = [];
@@ -28,7 +28,7 @@ const load = coalesced(async () => {
     return draw(pane, null, () => empty("all", "Choose a memory", advice));
   }
   try {
-    const { memory, versions, decay } = await call("detail", { id });
+    const { memory, versions, decay, personal } = await call("detail", { id });
     const rank = hits.findIndex((hit) => hit.memory.id === id);
     const ranking = rank >= 0 && figures(hits[rank]);
     const drew = draw(pane, [memory, rank, ranking, hits[rank]?.passage, route()], () => [
@@ -38,10 +38,11 @@ const load = coalesced(async () => {
       byline(memory,
         h("span", {}, `importance ${memory.importance}`),
         h("span", {}, counted(memory.access_count, "use")),
+        personal && h("span.badge", {}, "personal"),
         h("code", {}, memory.id)),
       h("div.text", { dir: "auto" }, withPassage(memory.content, hits[rank]?.passage)),
       memory.when && h("p.muted", { dir: "auto" }, `When: ${memory.when}`),
-      h("div.tags", {}, memory.tags.map(tagLink)),
+      h("div.tags", {}, memory.tags.map(tagLink), Object.entries(memory.metadata).map(metadataLink)),
       ranking && section(`Why it ranks #${rank + 1}`, explanation(ranking)),
       section("Decay", decayPlot(memory, decay)),
       section("History", history([...versions, memory])),
@@ -55,6 +56,9 @@ const load = coalesced(async () => {
 
 const section = (heading, body) => h("section", {}, h("h3", {}, heading), body);
 const tagLink = (tag) => h("a", { href: href({ tag: tag.toLowerCase() }) }, `#${tag}`);
+function metadataLink([key, value]) {
+  return h("a", { href: href({ where: JSON.stringify({ [key]: value }) }) }, `${key} = ${value}`);
+}
 const backLink = () => h("a.back", { href: href({ ...route(), id: null }) }, icon("back"), "Back");
 
 function toolbar(memory) {
@@ -119,7 +123,8 @@ function history(versions) {
 
 function difference(before, after) {
   if (before.archived_at !== after.archived_at) return after.archived_at ? "Archived" : "Restored";
-  const changed = EDITABLE.filter((field) => String(before[field]) !== String(after[field]));
+  const changed = EDITABLE.filter((field) =>
+    JSON.stringify(before[field]) !== JSON.stringify(after[field]));
   if (String(changed) === "store") return `Moved from ${before.store} to ${after.store}`;
   return `Changed ${changed.join(", ")}`;
 }

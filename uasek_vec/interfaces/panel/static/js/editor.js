@@ -22,6 +22,8 @@ export function openEditor(memory = null) {
   for (const name of ["content", "title", "when", "tags", "store", "importance"]) {
     fields[name].value = start[name] ?? "";
   }
+  const hasMetadata = Object.keys(memory?.metadata ?? {}).length > 0;
+  fields.metadata.value = hasMetadata ? JSON.stringify(memory.metadata) : "";
   [edited, opened] = [memory, values()];
   byId("editor-heading").textContent = memory ? "Edit memory" : "New memory";
   problem.textContent = "";

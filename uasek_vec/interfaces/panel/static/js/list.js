@@ -16,13 +16,14 @@ let listed = null;
 let offset = 0;
 
 export const showList = coalesced(async () => {
-  const { view, store, tag } = route();
+  const { view, store, tag, where } = route();
   const query = byId("query").value.trim();
-  const wanted = JSON.stringify([view, store, tag, query]);
+  const wanted = JSON.stringify([view, store, tag, where, query]);
   if (wanted !== listed) offset = rows.scrollTop = 0;
   listed = wanted;
-  byId("place").textContent = tag ? `#${tag}` : capitalised(store || view || "all memories");
-  const filter = { store, tag: tag && [tag] };
+  byId("place").textContent =
+    where || (tag ? `#${tag}` : capitalised(store || view || "all memories"));
+  const filter = { store, tag: tag && [tag], where };
   let hits = [];
   rows.ariaBusy = true;
   try {
@@ -73,6 +74,7 @@ async function search(query, filter) {
       row(hit.memory, hit.passage, query, [
         disputed.has(hit.memory.id) &&
           h("span.badge.alarm", {}, hit.outdated_by ? "outdated" : "conflict"),
+        hit.personal && h("span.badge", {}, "personal"),
         hit.missing_files.length > 0 &&
           h("span.badge", { title: hit.missing_files.join(", ") }, "file missing"),
         hit.left_file && h("span.badge", { title: hit.left_file }, "left its file"),

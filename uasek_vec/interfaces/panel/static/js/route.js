@@ -1,4 +1,4 @@
-// Where the user is: `view`, `store`, `tag` and `id`, kept in the address so that Back works.
+// Where the user is: `view`, `store`, `tag`, `where` and `id`, in the address so that Back works.
 
 export const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 

@@ -5,7 +5,7 @@ import { STORES, capitalised, dot, icon, number } from "./parts.js";
 import { href, route } from "./route.js";
 
 export function showSidebar(stats, waiting) {
-  const project = stats.root.split(/[\\/]/).pop();
+  const project = [stats.root.split(/[\\/]/).pop(), stats.scope].filter(Boolean).join(" · ");
   Object.assign(byId("project"), { textContent: project, title: stats.root });
   document.title = `${waiting ? `(${waiting}) ` : ""}${project} · Memory Panel`;
 

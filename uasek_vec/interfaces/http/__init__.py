@@ -1,0 +1,1 @@
+"""`memory serve`, and the client that the commands reach it with."""

@@ -1,0 +1,122 @@
+"""A server as the commands' store. Files, and the personal store, stay on this machine."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from uasek_vec.errors import NotAllowedError, NotFoundError, UasekError
+from uasek_vec.interfaces.client import TAKE_IN_PERSONAL, Client, Reply, operation_table
+from uasek_vec.interfaces.http.link import Link
+
+if TYPE_CHECKING:
+    from uasek_vec.memories.bulk import Located
+    from uasek_vec.records import Memory
+    from uasek_vec.transfer.carrying import Arrived
+    from uasek_vec.transfer.syncing import SyncedFile
+
+_PERSONAL_SHARE, _FEWEST_TOKENS = 4, 50  # A quarter of a pack's budget.
+_MOST_HOOK_CHARACTERS = 10_000
+
+
+class Remote:
+    def __init__(self, client: Client, url: str, scope: str | None) -> None:
+        self._client, self.root, self._link = client, client.root, Link(url, client.role, scope)
+        self.url, self.scope = self._link.url, scope
+
+    def call(self, operation: str, arguments: Reply) -> Reply:
+        declared = operation_table().get(operation, {})
+        if declared.get("owner"):
+            raise self.refusal()
+        arguments.pop("progress", None)
+        personal = self._client.personal_beside()
+        if personal and operation in TAKE_IN_PERSONAL:
+            return self._with_personal(personal, operation, arguments)
+        try:
+            return self._ask(operation, arguments)
+        except NotFoundError:
+            if personal and declared.get("by_id"):
+                with suppress(NotFoundError):
+                    return personal.call(operation, **arguments)
+            raise
+
+    def refusal(self) -> NotAllowedError:
+        return NotAllowedError(
+            f"This is for a store's own machine, and UASEK_SERVER names {self.url}. Run it there, "
+            "or unset UASEK_SERVER to use this project's local store."
+        )
+
+    def scoped(self, name: str) -> "Remote":
+        if self.scope not in (None, name):
+            raise NotAllowedError(f"This is the scope {self.scope!r}, which reaches no other.")
+        return Remote(self._client, self.url, name)
+
+    def export(self) -> "Iterator[Memory]":
+        from uasek_vec.records import Memory
+
+        return map(Memory.model_validate, self._link.ask("export", {})["memories"])
+
+    def receive(
+        self, records: "Iterable[Located]", files: "Mapping[str, SyncedFile] | None", dry_run: bool
+    ) -> "Arrived":
+        from uasek_vec.transfer.carrying import Arrived, packed
+
+        arguments = {"records": list(map(packed, records)), "files": files, "dry_run": dry_run}
+        return Arrived.model_validate(self._link.ask("receive", arguments))
+
+    def _ask(self, operation: str, arguments: Reply) -> Reply:
+        if operation in ("tasks.record", "tasks.resume"):
+            return self._with_artifacts(operation, arguments)
+        reply: Reply = self._link.ask(operation, arguments, patient=operation != "recall")
+        return reply | {"root": self.url} if operation == "stats" else reply
+
+    def _with_artifacts(self, operation: str, arguments: Reply) -> Reply:
+        from uasek_vec.governance import long_tasks
+
+        found = long_tasks.read_artifacts(self.root, arguments.get("artifacts", ()))
+        if operation == "tasks.record":
+            arguments |= {"artifacts": found.paths, "checksums": found.checksums}
+        report = long_tasks.TaskReport.model_validate(self._link.ask(operation, arguments))
+        report.warnings += found.warnings
+        if report.index and long_tasks.ARTIFACTS_UNCHECKED in report.warnings:
+            report.warnings.remove(long_tasks.ARTIFACTS_UNCHECKED)
+            report.differences += long_tasks.artifact_differences(self.root, report.index)
+        return report.model_dump(mode="json")
+
+    def _with_personal(self, personal: Client, operation: str, arguments: Reply) -> Reply:
+        """The server's good hits come first, since the two stores' vectors cannot be compared."""
+        whole = arguments.get("tokens") or 2_000
+        share = {"tokens": whole // _PERSONAL_SHARE} if operation == "context" else {}
+        if share and share["tokens"] < _FEWEST_TOKENS:
+            return self._ask(operation, arguments)
+        try:
+            own = personal.call(operation, **arguments | share)
+        except UasekError as error:
+            reply = self._ask(operation, arguments)
+            reply["notices"].append(f"The personal store was left out. {error}")
+            return reply
+        if operation == "search":
+            return _joined_hits(self._ask(operation, arguments), own, arguments.get("limit", 5))
+        rest = {"tokens": whole - own["tokens"] - 1} if share and own["ids"] else {}
+        return _joined_packs(self._ask(operation, arguments | rest), own, is_hook=not share)
+
+
+def _joined_hits(reply: Reply, personal: Reply, limit: int) -> Reply:
+    texts = {hit["memory"]["content"] for hit in reply["hits"]}
+    added = [h for h in personal["hits"] if not h["weak"] and h["memory"]["content"] not in texts]
+    if not added:
+        return reply
+    good = [hit for hit in reply["hits"] if not hit["weak"]][: max(limit - 1, 1)]
+    rest = [hit for hit in reply["hits"] if hit not in good]
+    return reply | {
+        "hits": [*good, *added, *rest][:limit],
+        "conflicts": reply["conflicts"] + personal["conflicts"],
+        "notices": [each for each in reply["notices"] if not each.startswith("Nothing matches")],
+    }
+
+
+def _joined_packs(pack: Reply, personal: Reply, *, is_hook: bool) -> Reply:
+    text = "\n".join(filter(None, [pack["text"], personal["text"]]))
+    if not personal["ids"] or (is_hook and len(text) > _MOST_HOOK_CHARACTERS):
+        return pack
+    added: dict[str, Any] = {name: pack[name] + personal[name] for name in ("ids", "tokens")}
+    return pack | added | {"text": text}
