@@ -94,9 +94,9 @@ class AsyncMemoryStore(_Awaited, of=MemoryStore):
         """A handle on the personal store itself."""
         return self._over(self._group.personal())
 
-    async def export(self) -> AsyncIterator[Memory]:
+    async def export(self, *, include_private: bool = False) -> AsyncIterator[Memory]:
         """Every memory as it is now, archived ones too, oldest first."""
-        memories = self._group.export()
+        memories = self._group.export(include_private=include_private)
         while batch := await to_thread.run_sync(list, islice(memories, _EXPORTED_AT_ONCE)):
             for memory in batch:
                 yield memory

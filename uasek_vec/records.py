@@ -36,6 +36,8 @@ USERS_OWN_STORES = ("core", "vault")
 """What is in these is changed by the user alone."""
 ARCHIVE = ("archived_at", "archive_reason", "replaced_by")
 """The fields that are all None while a memory is active."""
+CONVERSATION = "conversation"
+"""The key, in a private memory's metadata, of the conversation that it was captured from."""
 
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
 """Scripts that do not mark each word with spaces, as the inside of a character class."""
@@ -179,15 +181,28 @@ class Memory(BaseModel):
     when: Annotated[When | None, AfterValidator(lambda text: text or None)] = None
     """The situations in which it matters, parted by semicolons."""
     metadata: Metadata = {}
+    private: bool = False
+    """Captured, and not yet kept: no context file, server or default export has it."""
+    expires_at: Instant | None = None
+    """When an entry of the journal is archived. No other memory has one."""
 
     @property
     def is_active(self) -> bool:
         return self.archived_at is None
 
+    @property
+    def is_journal(self) -> bool:
+        return self.private and self.expires_at is not None
+
     def changed(self, **fields: Any) -> "Memory":
         """A validated copy with these fields, updated later than before even if a clock is off."""
         stamp = {"updated_at": max(times.now(), self.updated_at + timedelta(microseconds=1))}
         return validated(Memory, {**self.__dict__, **stamp, **fields})
+
+    def keeping(self) -> dict[str, Any]:
+        """The fields that make a private memory an ordinary one."""
+        metadata = {key: value for key, value in self.metadata.items() if key != CONVERSATION}
+        return {"private": False, "expires_at": None, "metadata": metadata} if self.private else {}
 
 
 @with_config(ConfigDict(extra="forbid"))

@@ -15,11 +15,12 @@ from uasek_vec.engine.operations import Group, Handle, operation
 from uasek_vec.governance import candidates, long_tasks
 from uasek_vec.governance.reflections import deciding
 from uasek_vec.maintenance import backups, checkup, compaction, purging, reindexing, scopes, tokens
-from uasek_vec.memories import browsing, bulk, forgetting, saving, searching
+from uasek_vec.memories import browsing, bulk, editing, forgetting, saving, searching
 from uasek_vec.memories.saving import add_findings
 from uasek_vec.packs import choosing
 from uasek_vec.places import Place
 from uasek_vec.records import Memory
+from uasek_vec.storage.filters import SHARED
 
 
 class Conflicts(Group):
@@ -118,7 +119,7 @@ class MemoryStore(Handle):
 
     save = operation(saving.save, "anyone", resident=True, panel=True, then=add_findings)
     save_many = operation(bulk.save_many, "main")
-    edit = operation(saving.edit, "main", resident=True, panel=True, by_id=True, then=add_findings)
+    edit = operation(editing.edit, "main", resident=True, panel=True, by_id=True, then=add_findings)
     forget = operation(forgetting.forget, "main", resident=True, panel=True, by_id=True)
     restore = operation(
         forgetting.restore, "main", resident=True, panel=True, by_id=True, then=add_findings
@@ -133,7 +134,7 @@ class MemoryStore(Handle):
     reindex = operation(reindexing.reindex, "main", owner=True)
     scopes = operation(scopes.list_scopes, "main", owner=True)
 
-    def export(self) -> Iterator[Memory]:
+    def export(self, *, include_private: bool = False) -> Iterator[Memory]:
         """Every memory as it is now, archived ones too, oldest first."""
         with self._caller.call() as call:
-            yield from call.memories.matching()
+            yield from call.memories.matching(() if include_private else (SHARED,))

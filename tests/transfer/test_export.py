@@ -116,7 +116,7 @@ def test_an_interrupted_export_leaves_the_earlier_one(filled, tmp_path, monkeypa
     export_path(filled, out, format=format)
     before, first = snapshot(out.parent), next(filled.export())
 
-    def interrupted():
+    def interrupted(**_):
         yield first.changed(content="Changed")
         raise KeyboardInterrupt
 

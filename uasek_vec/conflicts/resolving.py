@@ -151,6 +151,8 @@ def reopen(call: Call) -> Reopening:
 
 def decided(call: Call) -> DecisionList:
     decisions = call.decisions.everything()
+    if call.db.hides_private:
+        decisions = [each for each in decisions if all(map(call.memories.get, each.memories))]
     return DecisionList(decisions=sorted(decisions, key=lambda d: d.decided_at, reverse=True))
 
 

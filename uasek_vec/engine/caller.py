@@ -51,6 +51,7 @@ class Caller:
             engine.connection() as database,
             closing(Call(self, database)) as call,
             call.kept_safe(),
+            database.without_private(self.is_remote),
         ):
             yield call
 

@@ -17,7 +17,7 @@ from uasek_vec.memories.citations import note_cited_files
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, content_hash, new_memory
 from uasek_vec.results import BulkResult
-from uasek_vec.storage.filters import Condition, Filter
+from uasek_vec.storage.filters import SHARED, Condition, Filter
 from uasek_vec.storage.jobs import Job
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.storage.spool import Incoming
@@ -133,6 +133,7 @@ def stored_as(call: Call, record: Incoming, among: Filter = ()) -> Memory | None
     """Archived memories count, so that importing again does not bring them back."""
     if record.has_id:
         return call.memories.get(record.memory.id)
+    among += () if record.memory.private else (SHARED,)
     same_text = (*among, Condition("content_hash", "=", content_hash(record.memory.content)))
     # Not a condition, or SQLite would go through every memory of that date.
     moments = call.memories.column("created_at", same_text)

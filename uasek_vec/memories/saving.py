@@ -19,12 +19,10 @@ from uasek_vec.records import (
     TITLE_WORDS,
     USERS_OWN_STORES,
     Ids,
-    Label,
     Labels,
     Memory,
     content_hash,
     count_words,
-    derive_title,
     listed_ids,
     new_memory,
 )
@@ -70,28 +68,6 @@ def save(
     return transact(call, change)
 
 
-def edit(
-    call: Call, id: Label, *, content: str | None = None, **labels: Unpack[Labels]
-) -> SaveResult:
-    """Change the given fields. What the memory was stays in its history."""
-    call.memories.find_to_change(id)  # So that a refusal creates no store.
-    fields = {"content": content, **{name: labels.get(name) for name in Labels.__annotations__}}
-    if not (given := {name: value for name, value in fields.items() if value is not None}):
-        raise InvalidInputError(f"Nothing to change. Give one of: {', '.join(fields)}.")
-
-    def change() -> SaveResult:
-        before, title = call.memories.find_to_change(id), labels.get("title")
-        is_derived = before.title == derive_title(before.content)
-        follows = is_derived and content is not None if title is None else not title.strip()
-        wanted = given | {"title": derive_title(content or before.content)} if follows else given
-        after = revise(call, before.id, **wanted)
-        note_cited_files(call, [after.content])
-        changes = [name for name in fields if getattr(after, name) != getattr(before, name)]
-        return SaveResult(memory=after, created=False, changes=changes)
-
-    return transact(call, change)
-
-
 def remember(call: Call, memory: Memory, *, importance_given: bool) -> SaveResult:
     """Inside `transact`: store `memory`; or, if its content is already there, strengthen that."""
     note_cited_files(call, [memory.content])
@@ -130,7 +106,7 @@ def replace(call: Call, result: SaveResult, older_ids: Sequence[str], *, by_agen
 def add_findings(call: Call, result: SaveResult) -> None:
     """What the user should know of a memory that has been committed, and so has not failed."""
     result.warnings += _advice(result.memory) + vanished_notices(call)
-    if result.candidate or not result.memory.is_active:
+    if result.candidate or not result.memory.is_active or result.memory.is_journal:
         return
     try:
         with our_errors(call.engine):
@@ -197,7 +173,9 @@ def _happened_again(old: Memory, new: Memory) -> bool:
 
 
 def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
+    """To save what was captured is to keep it."""
+    changes = old.keeping()
+    metadata = changes.get("metadata", old.metadata)
     if new.importance > old.importance and (importance_given or new.store == "core"):
         changes["importance"] = new.importance
     if {tag.casefold() for tag in new.tags} - {tag.casefold() for tag in old.tags}:
@@ -208,8 +186,8 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         both = "; ".join(filter(None, [old.when, *added]))
         if len(both) <= limits.WHEN_CHARACTERS:
             changes["when"] = both
-    if new.metadata.keys() - old.metadata.keys():
-        changes["metadata"] = {**old.metadata, **new.metadata, **old.metadata}
+    if new.metadata.keys() - metadata.keys():
+        changes["metadata"] = {**metadata, **new.metadata, **metadata}
     return changes
 
 

@@ -79,7 +79,8 @@ def with_what_is_current(
 ) -> SearchResult:
     """Reorder and mark the hits, and add their conflicts. Without `judge`, run no model."""
     result, findings = SearchResult(), None
-    judged = [h.memory for h in hits if h.memory.is_active and h.memory.kind in JUDGED_KINDS]
+    notes = [hit.memory for hit in hits if not hit.memory.is_journal]
+    judged = [each for each in notes if each.is_active and each.kind in JUDGED_KINDS]
     if judge and judged:
         asked = inquiry.Inquiry(call, judged)
         result.unchecked_pairs = backlog.check_hits(call, asked)

@@ -8,6 +8,7 @@ from uasek_vec.engine.call import Call
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import file_signature
 from uasek_vec.storage.context_file import COMPANION_FILE, CONTEXT_FILE, versions_on_file
+from uasek_vec.storage.filters import SHARED
 from uasek_vec.storage.meta import PURGED, REPLACED, UNMERGED
 from uasek_vec.text.redaction import looks_secret
 
@@ -36,7 +37,7 @@ def waiting_ids(call: Call) -> list[str]:
 
 
 def describe_waiting(call: Call, count: int) -> str:
-    option = " --merge-memories" if call.memories.has_any() else ""
+    option = " --merge-memories" if call.memories.has_any((SHARED,)) else ""
     return (
         f"{count:,} {'memory is' if count == 1 else 'memories are'} waiting in "
         f"{CONTEXT_FILE.as_posix()}. Run `uasek-vec context import{option}`."

@@ -95,7 +95,7 @@ def _publish(
 ) -> ContextExport:
     """Unless it is a dry run, the caller holds the write lock. A refusal writes nothing."""
     root = call.root
-    with call.db.read():
+    with call.db.read(), call.db.without_private():
         local = local_memories(call)
         _refuse_to_overwrite(call, root / CONTEXT_FILE, local)
         _refuse_to_overwrite(call, root / COMPANION_FILE, local)

@@ -23,6 +23,7 @@ from uasek_vec.project.state import (
 )
 from uasek_vec.project.tasks import MissingEvidence, missing_evidence
 from uasek_vec.storage.context_file import CONTEXT_FILE
+from uasek_vec.storage.filters import SHARED
 from uasek_vec.text.redaction import unredact
 
 # What `init` and the provider commands fill in is not work that an import could destroy.
@@ -146,7 +147,7 @@ def _work(facts: dict[str, Any]) -> dict[str, Any]:
 def _work_of_its_own(call: Call, local: State, new: State) -> list[str]:
     work = _work(local.facts())
     in_the_state = [] if work == _work(new.facts()) else [key.replace("_", " ") for key in work]
-    return ["memories"] * call.memories.has_any() + in_the_state
+    return ["memories"] * call.memories.has_any((SHARED,)) + in_the_state
 
 
 def _result(

@@ -7,7 +7,7 @@ holds the secret computes the same ones as a store that does not.
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -46,6 +46,8 @@ class SharedMemory(Memory):
     split: Split | None = Field(default=None, exclude_if=lambda split: split is None)
     when: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
     metadata: SkipJsonSchema[Metadata] = Field(default={}, exclude=True)
+    private: SkipJsonSchema[Literal[False]] = Field(default=False, exclude=True)
+    expires_at: SkipJsonSchema[None] = Field(default=None, exclude=True)
 
     def but(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
@@ -106,8 +108,8 @@ def with_ids(memory: SharedMemory, real_ids: Mapping[str, str]) -> SharedMemory:
 
 
 def local_memories(call: Call) -> dict[str, SharedMemory]:
-    """All of the store's, in a stable order. They are not redacted yet."""
-    with call.db.read():
+    """All but the private ones, in a stable order. They are not redacted yet."""
+    with call.db.read(), call.db.without_private():
         lineages = {each: json.loads(value) for each, value in call.meta.family(LINEAGE).items()}
         edited = call.memories.edited_ids()
         memories = {}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uasek_vec.storage.array_cache import Arrays
-from uasek_vec.storage.filters import COMPARISONS, Filter
+from uasek_vec.storage.filters import COMPARISONS, SHARED, Filter
 from uasek_vec.storage.passages import Ids, Vectors
 from uasek_vec.storage.snapshot import Snapshot
 from uasek_vec.storage.tables import Tables
@@ -51,6 +51,8 @@ class Catalog:
         return self.snapshot.derived.get(key, derive)
 
     def allowed(self, wanted: Filter) -> Allowed:
+        wanted += (SHARED,) * self.tables.db.hides_private
+
         def derive() -> Allowed:
             mask: Mask = self.rows["memory"] != 0
             for each in wanted:
@@ -64,7 +66,7 @@ class Catalog:
             return Allowed(mask, np.flatnonzero(mask))
 
         # A second file can bring a memory without changing it.
-        by_file = any(each.column == "file" for each in wanted)
+        by_file = any(each.column in ("file", "other_file") for each in wanted)
         return self.derived((wanted, by_file and self.tables.origins.version()), derive)
 
     def postings(self, term: str) -> Postings:

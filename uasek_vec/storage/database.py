@@ -35,6 +35,8 @@ class Database:
         """How many durable ones have been begun."""
         self.file_id: tuple[int, int] | None = None
         """Of the file that is open."""
+        self.hides_private = False
+        """Whether to read as if there were no private memories."""
         self._connection: sqlite3.Connection | None = None
         self._holding_commit = self._opened_read_only = False
         _databases.add(self)
@@ -153,6 +155,15 @@ class Database:
             self._holding_commit = False
             if self._connection is not None:
                 self._connection.rollback()
+
+    @contextmanager
+    def without_private(self, hides: bool = True) -> Iterator[None]:
+        """For work whose results leave this machine, or reach a file that git tracks."""
+        before, self.hides_private = self.hides_private, self.hides_private or hides
+        try:
+            yield
+        finally:
+            self.hides_private = before
 
     def _open_for_writing(self) -> None:
         if not self.in_transaction:

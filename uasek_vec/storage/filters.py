@@ -29,10 +29,13 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
 }
 JUDGED_KINDS = ("memory", "decision")
+_IN_JOURNAL = "(private AND expires_at IS NOT NULL)"
 DERIVED = {
     "active": "archived_at IS NULL",
     "findable": "archived_at IS NULL OR replaced_by IS NOT NULL",
-    "judged": f"kind IN {JUDGED_KINDS}",
+    "judged": f"kind IN {JUDGED_KINDS} AND NOT {_IN_JOURNAL}",
+    "journal": _IN_JOURNAL,
+    "shared": "NOT private",
 }
 """Columns that follow from others."""
 _LOOKED_UP = {
@@ -40,6 +43,9 @@ _LOOKED_UP = {
     "metadata": """seq IN (SELECT memory FROM metadata_entries
                            WHERE entry IN (SELECT value FROM json_each(?)))""",
     "other_id": "id NOT IN (SELECT value FROM json_each(?))",
+    "other_file": """id NOT IN (SELECT memory FROM origins WHERE NOT has_left
+                                AND content_hash = memories.content_hash
+                                AND file IN (SELECT value FROM json_each(?)))""",
     "file": """names_file(
         title || ' ' || tags || ' ' || content || ' ' || coalesce(
             (SELECT group_concat(file, ' ') FROM origins WHERE memory = memories.id), ''
@@ -68,6 +74,7 @@ class Filters(TypedDict, total=False):
     since: SkipValidation[str | date | None]
     until: SkipValidation[str | date | None]
     include_archived: bool
+    private: bool | None
     source: Label | None
     file: Annotated[str, Field(max_length=limits.PATH_CHARACTERS)] | None
     where: Annotated[FlatObject | list[str], BeforeValidator(_object_or_pairs)] | None
@@ -96,11 +103,19 @@ NO_PROJECT_ITEMS = Condition("kind", "=", "memory")
 OF_CONTENT = Condition("stop", ">=", 1)
 """For the catalog alone: leaves out the passages of a memory's `when`."""
 JUDGED = Condition("judged", "=", True)
-"""Memories and the project's decisions."""
+"""Memories and the project's decisions, less the journal."""
+SHARED = Condition("shared", "=", True)
+PRIVATE = Condition("private", "=", True)
+JOURNAL, NO_JOURNAL = (Condition("journal", "=", each) for each in (True, False))
 
 
 def none_of(ids: list[str]) -> Filter:
     return (Condition("other_id", "=", json.dumps(ids)),) if ids else ()
+
+
+def not_lines_of(files: list[str]) -> Filter:
+    """Leaves out what was imported from these, and has not been edited here since."""
+    return (Condition("other_file", "=", json.dumps(files)),) if files else ()
 
 
 def metadata_entry(key: str, value: object) -> str:
@@ -118,6 +133,8 @@ def _conditions(given: Filters) -> Iterator[Condition]:
     if store := given.get("store"):
         yield from (Condition("store", "=", store), NO_PROJECT_ITEMS)
     yield from (Condition("tag", "=", tag.casefold()) for tag in split_tags(given.get("tag")))
+    if (private := given.get("private")) is not None:
+        yield PRIVATE if private else SHARED
     if source := given.get("source"):
         yield Condition("source", "=", source)
     if (file := given.get("file")) is not None:

@@ -13,6 +13,7 @@ from uasek_vec.storage.filters import (
     ACTIVE,
     JUDGED,
     NO_PROJECT_ITEMS,
+    SHARED,
     Condition,
     Filter,
     metadata_entry,
@@ -28,7 +29,7 @@ _LAST_CHARACTER = "\U0010ffff"
 
 class MemoryTable(Table):
     """Unless a method says otherwise, or its filter is `JUDGED`, it leaves out the items of the
-    project's state."""
+    project's state. While the database hides private memories, no method finds or counts one."""
 
     def get(self, memory_id: str) -> Memory | None:
         """By its exact id; a project item too."""
@@ -117,24 +118,24 @@ class MemoryTable(Table):
 
     def matching(self, wanted: Filter = ()) -> Iterator[Memory]:
         """Oldest first, in an order that an export and an import preserve."""
-        where, values = _where(wanted)
+        where, values = self._where(wanted)
         return self._select(f"{where} ORDER BY created_at, seq", values)
 
     def latest(
         self, wanted: Filter, limit: int, offset: int = 0, *, by: str = "created_at"
     ) -> list[Memory]:
-        where, values = _where(wanted)
+        where, values = self._where(wanted)
         page = f"{where} ORDER BY {by} DESC, seq DESC LIMIT ? OFFSET ?"
         return list(self._select(page, [*values, limit, offset]))
 
     def column(self, name: str, wanted: Filter = (), limit: int = -1) -> list[Any]:
         """Just one column of each, in the order that they were stored."""
-        where, values = _where(wanted)
+        where, values = self._where(wanted)
         sql = f"SELECT {name} FROM memories {where} ORDER BY seq LIMIT ?"
         return self._db.column(sql, [*values, limit])
 
     def count(self, wanted: Filter = ()) -> int:
-        where, values = _where(wanted)
+        where, values = self._where(wanted)
         return int(self._db.value(f"SELECT count(*) FROM memories {where}", values))
 
     def has_any(self, wanted: Filter = ()) -> bool:
@@ -165,25 +166,32 @@ class MemoryTable(Table):
         return self._db.column("SELECT memory FROM changes WHERE revision > ?", [revision])
 
     def active_by_store(self) -> dict[str, int]:
-        where, values = _where((ACTIVE,))
+        where, values = self._where((ACTIVE,))
         sql = f"SELECT store, count(*) FROM memories {where} GROUP BY store"
         return dict(self._db.execute(sql, values))
 
     def tag_counts(self, limit: int) -> dict[str, int]:
         """The commonest tags of active memories."""
         sql = """SELECT tag, count(*) FROM tags WHERE memory NOT IN
-                     (SELECT seq FROM memories WHERE archived_at IS NOT NULL OR kind != 'memory')
+                     (SELECT seq FROM memories
+                      WHERE archived_at IS NOT NULL OR kind != 'memory' OR (private AND ?))
                  GROUP BY tag ORDER BY count(*) DESC, tag LIMIT ?"""
-        return dict(self._db.execute(sql, [limit]))
+        return dict(self._db.execute(sql, [self._db.hides_private, limit]))
 
     def versions(self, memory_id: str) -> list[Memory]:
         """What the memory was before each change, oldest first."""
         sql = """SELECT record FROM versions JOIN memories ON seq = memory
                  WHERE memories.id = ? ORDER BY versions.id"""
-        return list(map(Memory.model_validate_json, self._db.column(sql, [memory_id])))
+        versions = map(Memory.model_validate_json, self._db.column(sql, [memory_id]))
+        return [each for each in versions if not (each.private and self._db.hides_private)]
 
     def insert(self, memory: Memory) -> int:
         """Returns the row number. The memory cannot be found until it has passages."""
+        if self._db.hides_private and (memory.private or self.seq_of(memory.id)):
+            raise RefusedError(
+                f"{memory.id} is private, or has the id of a private memory, so nothing was saved. "
+                "Share it with `memory capture keep` first, or leave it out."
+            )
         sql = f"INSERT INTO memories ({_COLUMNS}, content_hash) VALUES ({_PLACES})"
         seq = self._db.execute(sql, _to_row(memory)).lastrowid or 0
         self._add_labels(seq, memory)
@@ -232,8 +240,16 @@ class MemoryTable(Table):
         self._db.execute_many("INSERT INTO metadata_entries VALUES (?, ?)", rows)
 
     def _select(self, clauses: str, values: Sequence[Any]) -> Iterator[Memory]:
-        rows = self._db.execute(f"SELECT {_COLUMNS} FROM memories {clauses}", values)
-        return map(_from_row, rows)
+        table = (
+            "(SELECT * FROM memories WHERE NOT private)" if self._db.hides_private else "memories"
+        )
+        return map(_from_row, self._db.execute(f"SELECT {_COLUMNS} FROM {table} {clauses}", values))
+
+    def _where(self, wanted: Filter) -> tuple[str, list[Any]]:
+        conditions = wanted if JUDGED in wanted else (NO_PROJECT_ITEMS, *wanted)
+        conditions += (SHARED,) * self._db.hides_private
+        tests = " AND ".join(each.sql for each in conditions)
+        return f"WHERE {tests}", [each.value for each in conditions]
 
 
 def from_columns(columns: Mapping[str, Any]) -> Memory:
@@ -253,9 +269,3 @@ def _to_row(memory: Memory) -> list[Any]:
     fields |= {name: times.to_microseconds(fields[name]) for name in _TIME_FIELDS if fields[name]}
     fields |= {name: json.dumps(fields[name], ensure_ascii=False) for name in _JSON_FIELDS}
     return [*(fields[name] for name in _FIELDS), content_hash(memory.content)]
-
-
-def _where(wanted: Filter) -> tuple[str, list[Any]]:
-    conditions = wanted if JUDGED in wanted else (NO_PROJECT_ITEMS, *wanted)
-    tests = " AND ".join(each.sql for each in conditions)
-    return f"WHERE {tests}", [each.value for each in conditions]

@@ -130,6 +130,9 @@ _THIRD = (
     "ALTER TABLE receipts ADD COLUMN asked TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE receipts ADD COLUMN expires_at INTEGER NOT NULL DEFAULT 0",
     "CREATE INDEX receipts_by_expiry ON receipts (expires_at)",
+    "ALTER TABLE memories ADD COLUMN private INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE memories ADD COLUMN expires_at INTEGER",
+    "CREATE INDEX private_memories ON memories (private, created_at)",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST, _SECOND, _THIRD]

@@ -48,7 +48,7 @@ _ROW = np.dtype(
 _SELECT = f"""
     SELECT store, source, kind, passages.id, seq, start, stop, term_count,
            {", ".join(DERIVED.values())},
-           iif(store = 'episodic' AND start = 0 AND stop,
+           iif(store = 'episodic' AND start = 0 AND stop AND NOT private,
                is_chat(substr(content, 1, {CHAT_CHARACTERS})), 0),
            created_at, updated_at, last_accessed_at, access_count, importance
     FROM passages JOIN memories ON seq = passages.memory"""

@@ -50,6 +50,7 @@ def export_path(
     *,
     format: Literal["jsonl", "markdown"] = "jsonl",
     all_scopes: bool = False,
+    include_private: bool = False,
     progress: OnProgress = silent,
 ) -> ExportResult:
     """Write every memory to a JSON Lines file or a Markdown folder, as `memory export` does."""
@@ -60,7 +61,7 @@ def export_path(
     with explained(f"write {path}"):
         destination = absolute(path)
         is_taken = _is_taken(destination, format)
-        remaining = _reported(exported(memories, all_scopes), progress)
+        remaining = _reported(exported(memories, all_scopes, include_private), progress)
         first = next(remaining, None)
         if is_taken and first is None:
             raise RefusedError(
@@ -76,11 +77,17 @@ def export_path(
     return ExportResult(path=str(destination), format=format, exported=count)
 
 
-def exported(memories: MemoryStore | Elsewhere, all_scopes: bool) -> Iterator[Memory]:
-    names = memories.scopes().scopes if all_scopes and isinstance(memories, MemoryStore) else []
-    yield from memories.export()
+def exported(
+    memories: MemoryStore | Elsewhere, all_scopes: bool, include_private: bool
+) -> Iterator[Memory]:
+    if not isinstance(memories, MemoryStore):
+        yield from memories.export()
+        return
+    names = memories.scopes().scopes if all_scopes else []
+    yield from memories.export(include_private=include_private)
     for name in names:
-        yield from (Scoped(**dict(each), scope=name) for each in memories.scoped(name).export())
+        scoped = memories.scoped(name).export(include_private=include_private)
+        yield from (Scoped(**dict(each), scope=name) for each in scoped)
 
 
 def name_of(memories: MemoryStore | Elsewhere) -> str:

@@ -113,6 +113,16 @@ def tidy(record: Located, dates: Dates) -> None:
         record["access_count"] = re.sub(r"[,.'\s](?=\d{3}\b)|[,.]0+$", "", record["access_count"])
 
 
+def without_others_privacy(record: Located) -> list[str]:
+    """Other people's files have a `private` and an `expires_at` too, which mean something else.
+
+    Only an export's count. Returns the names of those that were dropped.
+    """
+    if record.get("private") is True and "access_count" in record:
+        return []
+    return [name for name in ("private", "expires_at") if record.pop(name, None)]
+
+
 def flat_part(metadata: object) -> tuple[dict[str, Any], bool]:
     """As much of it as a memory can hold, and whether that is all: other tools nest theirs."""
     if isinstance(metadata, str):

@@ -51,8 +51,9 @@ def join(fields: dict[str, Any], text: str) -> str:
 
 def page_of(memory: Memory) -> str:
     fields = memory.model_dump(mode="json", exclude={"kind", "content"}, exclude_none=True)
-    if not memory.metadata:
-        del fields["metadata"]
+    for name in ("metadata", "private"):
+        if not fields[name]:
+            del fields[name]
     text = _FRAGILE.sub(lambda found: f"&#{ord(found[0])};", memory.content)
     return join({MARK: "memory", **fields}, text)
 

@@ -23,7 +23,14 @@ from uasek_vec.store import MemoryStore
 from uasek_vec.transfer import syncing
 from uasek_vec.transfer.carrying import Arrived, Elsewhere, take_in
 from uasek_vec.transfer.dates import DateOrder, Dates
-from uasek_vec.transfer.fields import TIMES, Names, flat_part, is_situation, tidy
+from uasek_vec.transfer.fields import (
+    TIMES,
+    Names,
+    flat_part,
+    is_situation,
+    tidy,
+    without_others_privacy,
+)
 from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
 from uasek_vec.transfer.source import (
@@ -207,10 +214,12 @@ def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> I
 
     def every_date() -> Iterator[object]:
         for record in READERS[format](reading.unreported()):
+            without_others_privacy(record)
             yield from map(record.get, TIMES)
 
     dates = Dates(order, every_date)
     for record in READERS[format](reading):
+        reading.report.ignore(without_others_privacy(record))
         tidy(record, dates)
         if "when" in record and not is_situation(record["when"]) and record.pop("when"):
             reading.report.ignore(["when"])

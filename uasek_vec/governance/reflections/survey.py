@@ -61,9 +61,12 @@ class Survey(NamedTuple):
 
 
 def survey(call: Call, query: str | None, limit: int, least_decay: float) -> Survey:
-    """Of the memories about `query`; without one, of the most important and freshest."""
+    """Of the memories about `query`; without one, of the most important and freshest.
+
+    Private ones are left out, since whoever reads the store's server can read a draft.
+    """
     about = None if query is None else _about(call, query, limit)
-    with call.finding() as finder:
+    with call.db.without_private(), call.finding() as finder:
         catalog, pairs = finder.catalog, known(call)
         rows = catalog.rows[catalog.allowed((ACTIVE, NO_PROJECT_ITEMS)).ids]
         if about is not None:
@@ -92,7 +95,7 @@ def survey(call: Call, query: str | None, limit: int, least_decay: float) -> Sur
 
 def _about(call: Call, query: str, limit: int) -> set[str]:
     """The ids of the hits that are not weak; failing those, of the few nearest."""
-    hits = find_hits(call, query, limit, where(), "fast")
+    hits = find_hits(call, query, limit, where(private=False), "fast")
     good = [hit for hit in hits if not hit.weak] or hits[:_REPRESENTATIVES]
     return {hit.memory.id for hit in good if hit.memory.kind == "memory"}
 

@@ -51,6 +51,9 @@ class Filters(NamedTuple):
     where: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="Only those with this metadata.")
     ] = None
+    private: Annotated[
+        bool | None, Option("--private/--shared", help="Only what was captured, or only the rest.")
+    ] = None
 
 
 GROUPS = (Fields, Filters)

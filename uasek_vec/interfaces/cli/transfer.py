@@ -80,12 +80,16 @@ def export_memories(
     all_scopes: Annotated[
         bool, Option("--all-scopes", help="Every scope too. Each line then names its own.")
     ] = False,
+    include_private: Annotated[
+        bool, Option("--include-private", help="Also what was captured and has not been kept.")
+    ] = False,
 ) -> None:
     """Archived ones too, with every field; `memory import` reads them back. An earlier export
     at the same path is replaced. Any other file is left alone."""
     from uasek_vec.transfer.exporting import export_path, exported, name_of, write_json_lines
 
-    store = run.client.local_store if all_scopes else run.client.server or run.client.store
+    is_local = all_scopes or include_private
+    store = run.client.local_store if is_local else run.client.server or run.client.store
     to_stdout = path == Path("-")
     if format == "markdown" and to_stdout:
         raise BadParameter("Markdown is written as a folder. Name one.")
@@ -96,15 +100,21 @@ def export_memories(
                 path or _MARKDOWN_FOLDER,
                 format=format,
                 all_scopes=all_scopes,
+                include_private=include_private,
                 progress=progress,
             )
         run.emit(result.model_dump(), _show_exported)
     elif run.as_json:
-        memories = [memory.model_dump(mode="json") for memory in exported(store, all_scopes)]
+        memories = [
+            memory.model_dump(mode="json")
+            for memory in exported(store, all_scopes, include_private)
+        ]
         print_json({"memories": memories})
     else:
         with explained("write the export"):
-            count = write_json_lines(exported(store, all_scopes), sys.stdout.buffer)
+            count = write_json_lines(
+                exported(store, all_scopes, include_private), sys.stdout.buffer
+            )
             sys.stdout.flush()
         if not count:
             tell(f"{name_of(store)} has no memories.")

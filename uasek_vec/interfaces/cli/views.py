@@ -33,6 +33,7 @@ def details(memory: Reply) -> str:
         local_time(memory["created_at"]),
         memory["source"],
         " ".join(f"#{tag}" for tag in memory["tags"]) if memory["kind"] == "memory" else "",
+        "private" if memory.get("private") else "",
         "archived" if memory["archived_at"] else "",
     ]
     return styled(" · ".join(filter(None, parts)), dim=True)

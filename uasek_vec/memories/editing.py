@@ -1,0 +1,56 @@
+"""Changing a memory. What it was stays in its history."""
+
+from typing import Any, Unpack
+
+from uasek_vec.engine.call import Call
+from uasek_vec.engine.writing import revise, transact
+from uasek_vec.errors import InvalidInputError, RefusedError
+from uasek_vec.memories.citations import note_cited_files
+from uasek_vec.memories.saving import remember, replace
+from uasek_vec.records import USERS_OWN_STORES, Label, Labels, Memory, derive_title, new_memory
+from uasek_vec.results import SaveResult
+
+
+def edit(
+    call: Call,
+    id: Label,
+    *,
+    content: str | None = None,
+    by_agent: bool = False,
+    **labels: Unpack[Labels],
+) -> SaveResult:
+    """Change the given fields. What the memory was stays in its history.
+
+    If it is edited `by_agent`, a core or vault memory stays as it is: the new text is saved
+    beside it, as a conflict for the user.
+    """
+    call.memories.find_to_change(id)  # So that a refusal creates no store.
+    fields = {"content": content, **{name: labels.get(name) for name in Labels.__annotations__}}
+    if not (given := {name: value for name, value in fields.items() if value is not None}):
+        raise InvalidInputError(f"Nothing to change. Give one of: {', '.join(fields)}.")
+
+    def change() -> SaveResult:
+        before, title = call.memories.find_to_change(id), labels.get("title")
+        is_derived = before.title == derive_title(before.content)
+        follows = is_derived and content is not None if title is None else not title.strip()
+        wanted = given | {"title": derive_title(content or before.content)} if follows else given
+        if by_agent and before.store in USERS_OWN_STORES:
+            return _put_to_the_user(call, before, wanted)
+        after = revise(call, before.id, **wanted)
+        note_cited_files(call, [after.content])
+        changes = [name for name in fields if getattr(after, name) != getattr(before, name)]
+        return SaveResult(memory=after, created=False, changes=changes)
+
+    return transact(call, change)
+
+
+def _put_to_the_user(call: Call, before: Memory, wanted: dict[str, Any]) -> SaveResult:
+    if wanted.get("content", before.content) == before.content:
+        raise RefusedError(
+            f"{before.id} is a {before.store} memory, whose labels only the user changes. "
+            f"They can, with `memory edit {before.id}`."
+        )
+    same = before.model_dump(include={*Labels.__annotations__, "private"})
+    result = remember(call, new_memory(same | wanted), importance_given=False)
+    replace(call, result, [before.id], by_agent=True)
+    return result
