@@ -4,10 +4,11 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 
 LOWEST := .venv/lowest
+HOSTS := .venv/hosts
 # Or each of the tests' many processes would compile everything again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-lowest test-install lint browser strace schemas graphs check-graphs \
+.PHONY: setup demo test test-lowest test-install test-hosts lint browser strace schemas graphs check-graphs \
 	bench bench-peers torture
 
 # uv takes a third of pip's time, but does not read pip's settings, which may name a mirror.
@@ -62,6 +63,15 @@ test-lowest: setup $(LOWEST)/installed
 test-install: setup .venv/developing
 	$(BIN)/python -m pytest -q tests/release/real_installs.py
 
+# The real Claude Code, Codex and Gemini CLI, against a scripted model, with only loopback.
+test-hosts: setup .venv/developing $(HOSTS)/installed
+	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
+		$(BIN)/python -m pytest -q tests/hosts/real_hosts.py $(OPTIONS)
+
+$(HOSTS)/installed: tests/hosts/versions.txt
+	npm install --silent --ignore-scripts --prefix $(HOSTS) $$(cat $<)
+	touch $@
+
 lint: .venv/developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -69,6 +79,7 @@ lint: .venv/developing
 
 schemas: .venv/installed
 	$(BIN)/python -m uasek_vec.interfaces.schemas
+	$(BIN)/python -m uasek_vec.interfaces.connect.plugins
 
 graphs: .venv/developing
 	$(BIN)/python -m uasek_vec.inference.converting.blueprints

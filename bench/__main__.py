@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 from bench import (
+    capture,
     conflicts,
     current_fact,
     data,
+    hooks,
     install,
     load,
     measure,
@@ -20,6 +22,8 @@ from bench import (
 
 PARTS = {
     "current-fact": current_fact.run,
+    "capture": capture.run,
+    "hooks": hooks.run,
     "quality": quality.run,
     "conflicts": lambda scratch: conflicts.run(data.DATA),
     "speed": speed.run,

@@ -20,6 +20,13 @@ from uasek_vec.text.language import language_of
 
 FOLDS_FILE = Path(__file__).with_name("judge_folds.jsonl")
 ALL = "all"
+FIGURES = {
+    "current first": "stale",
+    "top hit": "answerable",
+    "offered": "answerable",
+    "noise": "unanswerable",
+}
+"""Each is a share of the prompts of that kind."""
 Tally = defaultdict[str, Counter[str]]
 """Counts, for all of a set and for each of its parts."""
 
@@ -51,37 +58,31 @@ def months() -> None:
                 for part in (ALL, project, language):
                     tally[part].update(_outcome(pair in flagged, pair in true))
             for query in read(DATA / "months" / f"{project}.queries.jsonl"):
-                outcome = _ask(store, query, names)
+                outcome = ask(store, query, names)
                 texts = (notes[name]["content"] for name in query["relevant"] + query["stale"])
                 for part in (ALL, project, language_among(texts)):
                     tally[part].update(outcome)
             for prompt in typed_prompts():
                 tally[ALL].update(typed=1, stray=bool(store.recall(prompt).ids))
-    figures = {
-        "current first": "stale",
-        "top hit": "answerable",
-        "offered": "answerable",
-        "noise": "unanswerable",
-    }
     rows = (
-        [part, *_precision_and_recall(n), *(_share(n[x], n[of]) for x, of in figures.items())]
+        [part, *_precision_and_recall(n), *(share(n[x], n[of]) for x, of in FIGURES.items())]
         for part, n in _in_order(tally)
     )
-    print_table("Months of notes", ["", "precision", "recall", *figures], rows)
+    print_table("Months of notes", ["", "precision", "recall", *FIGURES], rows)
     median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
     print(f"\nA save, judge included: median {median * 1000:.0f} ms, p95 {slow * 1000:.0f} ms.")
     counts = tally[ALL]
     print(f"Notes in an offer, on average: {counts['notes'] / counts['offers']:.2f}.")
-    print(f"Prompts of other projects that get one: {_share(counts['stray'], counts['typed'])}.")
+    print(f"Prompts of other projects that get one: {share(counts['stray'], counts['typed'])}.")
 
 
-def _ask(store: MemoryStore, query: Record, names: dict[str, str]) -> Counter[str]:
+def ask(store: MemoryStore, query: Record, names: dict[str, str]) -> Counter[str]:
     relevant, stale = set(query["relevant"]), set(query["stale"])
-    offered = {names[each] for each in store.recall(query["query"]).ids}
+    offered = {names.get(each, each) for each in store.recall(query["query"]).ids}
     size = Counter(offers=bool(offered), notes=len(offered))
     if not relevant:
         return size + Counter(unanswerable=1, noise=bool(offered))
-    hits = [names[hit.memory.id] for hit in store.search(query["query"], 10, touch=False).hits]
+    hits = [names.get(hit.memory.id) for hit in store.search(query["query"], 10, touch=False).hits]
     first = next((name for name in hits if name in relevant | stale), None)
     return size + Counter(
         {
@@ -134,7 +135,7 @@ def instructions() -> None:
         ["", "pieces", "imported", "each piece saved by itself"],
         ([part, n["pieces"], n["imported"], n["saved"]] for part, n in _in_order(tally)),
     )
-    shares = _share(offers["found"], offers["rule"]), _share(offers["noise"], offers["none"])
+    shares = share(offers["found"], offers["rule"]), share(offers["noise"], offers["none"])
     print_table("Offers from instruction files", ["rule offered", "noise"], [shares])
 
 
@@ -185,10 +186,10 @@ def _outcome(is_flagged: bool, is_true: bool) -> Counter[str]:
 
 
 def _precision_and_recall(counts: Counter[str]) -> list[str]:
-    return [_share(counts["found"], counts[of]) for of in ("flagged", "true")]
+    return [share(counts["found"], counts[of]) for of in ("flagged", "true")]
 
 
-def _share(count: int, total: int) -> str:
+def share(count: int, total: int) -> str:
     return f"{100 * count / total:.0f} ({count:d}/{total:d})" if total else "-"
 
 

@@ -57,8 +57,11 @@ def months() -> list[Corpus]:
 
 def typed_prompts() -> list[str]:
     """A random sample of what people typed to coding agents, in other projects."""
-    rows = read(DATA / "prompts" / "dev.jsonl")
-    return [row["text"] for row in rows if row["sample"] == "random"]
+    return [row["text"] for row in labelled_prompts() if row["sample"] == "random"]
+
+
+def labelled_prompts() -> list[Record]:
+    return read(DATA / "prompts" / "dev.jsonl")
 
 
 def _corpora(folder: str, suite: str) -> list[Corpus]:

@@ -1,6 +1,5 @@
 """What a user waits for: whole processes, from start to exit."""
 
-import asyncio
 import json
 import os
 import signal
@@ -28,26 +27,23 @@ def run(ours: Path, baseline: Path) -> None:
         event = {"hook_event_name": "UserPromptSubmit", "prompt": next(queries), "cwd": str(ours)}
         call(MEMORY, "--root", ours, "hook", "prompt", stdin=json.dumps(event))
 
-    script = _median(lambda: measure.in_own_process("one-search", "baseline", baseline), 3)
+    script = median_ms(lambda: measure.in_own_process("one-search", "baseline", baseline), 3)
     times = {
         "the baseline, as a script": script,
-        "`memory search`, first (starts the resident)": _median(search, 5, stop_resident),
-        "`memory search`, repeated": _median(search, 21),
-        "`memory hook prompt`": _median(hook, 21),
+        "`memory search`, first (starts the resident)": median_ms(search, 5, stop_resident),
+        "`memory search`, repeated": median_ms(search, 21),
+        "`memory hook prompt`": median_ms(hook, 21),
     }
     megabytes = resident_megabytes()
     stop_resident()
-    times["`memory search`, resident off"] = _median(lambda: search(UASEK_RESIDENT="0"), 5)
-    times["MCP handshake and tool list"] = statistics.median(
-        asyncio.run(_handshake(ours)) for _ in range(5)
-    )
+    times["`memory search`, resident off"] = median_ms(lambda: search(UASEK_RESIDENT="0"), 5)
     data.print_table(
         f"Whole processes at {measure.MEMORIES:,} memories",
         ["", "median ms", "times quicker than the baseline"],
         [[name, round(each), script / each] for name, each in times.items()],
     )
-    bare = _median(lambda: call(sys.executable, "-c", "import typer"), 21)
-    helping = _median(lambda: call(MEMORY, "--help"), 21)
+    bare = median_ms(lambda: call(sys.executable, "-c", "import typer"), 21)
+    helping = median_ms(lambda: call(MEMORY, "--help"), 21)
     data.print_table(
         "Start-up and memory",
         ["`memory --help` ms", "Python and typer ms", "ratio", "resident's peak MB"],
@@ -62,7 +58,7 @@ def call(*command: object, stdin: str = "", **environment: str) -> subprocess.Co
     )
 
 
-def _median(action: Callable[[], object], runs: int, before: Callable[[], object] = int) -> float:
+def median_ms(action: Callable[[], object], runs: int, before: Callable[[], object] = int) -> float:
     times = []
     for _ in range(runs):
         before()
@@ -70,17 +66,6 @@ def _median(action: Callable[[], object], runs: int, before: Callable[[], object
         action()
         times.append(1000 * (time.perf_counter() - start))
     return statistics.median(times)
-
-
-async def _handshake(root: Path) -> float:
-    from mcp import ClientSession, StdioServerParameters, stdio_client
-
-    server = StdioServerParameters(command=MEMORY, args=["--root", str(root), "mcp"])
-    start = time.perf_counter()
-    async with stdio_client(server) as streams, ClientSession(*streams) as session:
-        await session.initialize()
-        await session.list_tools()
-        return 1000 * (time.perf_counter() - start)
 
 
 def stop_resident() -> None:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import pytest
 
 from tests import forked
-from uasek_vec import MemoryStore
+from uasek_vec import MemoryStore, Settings
 from uasek_vec.inference.runtime import CompiledModel
 from uasek_vec.storage.database import Database
 
@@ -35,7 +35,18 @@ def home(tmp_path_factory, monkeypatch):
     """Of the personal store and the automatic backups. It is not there until one is written."""
     folder = tmp_path_factory.mktemp("user") / "home"
     monkeypatch.setenv("UASEK_HOME", str(folder))
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder.with_name("data")))
     return folder
+
+
+@pytest.fixture
+def users_home(home, monkeypatch):
+    """In which the hosts keep their settings and transcripts."""
+    monkeypatch.setenv("UASEK_MODELS", Settings.from_environment().models)
+    monkeypatch.setenv("HOME", str(home.parent))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return home.parent
 
 
 @pytest.fixture(autouse=True)

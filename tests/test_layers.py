@@ -13,6 +13,7 @@ LAYERS = [
     "project",
     "transfer",
     "store",
+    "capture",
     "maintenance",
     "packs",
     "governance",

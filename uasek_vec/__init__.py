@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from uasek_vec.records import Memory
     from uasek_vec.results import Conflict, ForgetResult, Hit, SaveResult, SearchResult
     from uasek_vec.store import MemoryStore
+    from uasek_vec.transfer.conversations import import_conversations
     from uasek_vec.transfer.exporting import ExportResult, export_path
     from uasek_vec.transfer.importing import import_path
     from uasek_vec.transfer.reading import ImportResult
@@ -46,6 +47,7 @@ __all__ = [
     "StorageError",
     "UasekError",
     "export_path",
+    "import_conversations",
     "import_path",
 ]
 _HOMES = (
@@ -54,6 +56,7 @@ _HOMES = (
     "store",
     "transfer.importing",
     "transfer.exporting",
+    "transfer.conversations",
     "context",
     "asynchronous",
 )

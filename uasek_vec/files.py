@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old content or the new, never a part."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -70,8 +71,11 @@ def folder_bytes(folder: Path, leaving_out: str = "") -> int:
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """A file that durably takes the place of `path` when the block ends without an error."""
+def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when the block ends without an error.
+
+    One that is not `durable` outlasts a kill but perhaps not a power cut, and waits for no disk.
+    """
     path = path.resolve()  # Write through a symlink rather than over it.
     mode = PRIVATE_FILE if private else 0o666
     with explained(f"write {path}"):
@@ -80,15 +84,17 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    os.fsync(file.fileno())
             if path.exists() and not private:
                 draft.chmod(path.stat().st_mode)
             draft.replace(path)
-            sync_folder(path.parent)
+            if durable:
+                sync_folder(path.parent)
 
 
-def write_text(path: Path, text: str, *, private: bool = False) -> None:
-    with replacing(path, private=private) as file:
+def write_text(path: Path, text: str, *, private: bool = False, durable: bool = True) -> None:
+    with replacing(path, private=private, durable=durable) as file:
         file.write(text.encode())
 
 
@@ -110,7 +116,18 @@ def explained(action: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        is_refusal = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+        advice = "Check the path, its permissions and the free space on the disk."
         raise StorageError(
-            f"Cannot {action}: {error.strerror or error}. "
-            "Check the path, its permissions and the free space on the disk."
+            f"Cannot {action}: {error.strerror or error}. {(is_refusal and in_sandbox()) or advice}"
         ) from error
+
+
+def in_sandbox() -> str | None:
+    """What to do about a refused write, if this is a command that Codex runs."""
+    if os.environ.keys() & {"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID"}:
+        return (
+            "Codex's sandbox keeps commands from writing there. Use the memory tools instead, such "
+            "as memory_save, or run the command outside the sandbox."
+        )
+    return None

@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -126,6 +127,34 @@ class History:
 @lru_cache(maxsize=32)
 def history_of(root: Path) -> History:
     return History(root)
+
+
+def changed_between(root: Path, start: float, end: float) -> list[str]:
+    """The files under `root` that were written or deleted then, less those that git ignores."""
+    only_names = ("-z", "--relative", "--name-only")
+    listings = (
+        ("ls-files", "-z", "--modified", "--others", "--exclude-standard"),
+        ("diff", "--cached", "--no-renames", *only_names),
+        ("log", f"--since=@{int(start) - 1}", "--format=", "--no-show-signature", *only_names),
+    )
+    names = {name.strip("\n") for each in listings for name in _run(root, each).split("\0")}
+
+    def has_changed(name: str) -> bool:
+        nearest = (each for each in (root / name, *(root / name).parents) if os.path.lexists(each))
+        status = next(nearest).lstat()
+        return start <= max(status.st_mtime, status.st_ctime) <= end
+
+    return sorted(name for name in names if name and name.isprintable() and has_changed(name))
+
+
+def ignore_locally(root: Path, name: str) -> None:
+    """In this clone alone, unless git ignores it already."""
+    listed = _run(root, ("rev-parse", "--git-path", "info/exclude")).rstrip("\n")
+    if listed and not _run(root, ("check-ignore", "--", name)):
+        with suppress(OSError):
+            (root / listed).parent.mkdir(exist_ok=True)
+            with (root / listed).open("a", encoding="utf-8") as file:
+                file.write(f"\n**/{name}\n")
 
 
 def _renamed(path: str, changes: str) -> str | None:

@@ -17,6 +17,7 @@ from uasek_vec.worktrees import counterpart
 
 SCOPES_FOLDER = ".scopes"  # No long task's folder can start with a dot.
 SCOPE_NAME_FILE = ".scope"
+AGENTS_FOLDER = "agents"
 
 
 class Place(NamedTuple):
@@ -69,9 +70,16 @@ class Place(NamedTuple):
 
     def backups(self, settings: Settings) -> Path:
         """The automatic ones. A project's folder there holds those of its scopes too."""
+        return self._within(home_of(settings) / "backups")
+
+    def agents_folder(self, settings: Settings) -> Path:
+        """What this user's hooks keep. It is outside the project, where nothing can commit it."""
+        return self._within(home_of(settings) / AGENTS_FOLDER)
+
+    def _within(self, folder: Path) -> Path:
         name = self.project_folder.parent.parent.name[:40].lstrip(".")
         name = "personal" if self.is_personal else name
-        own = home_of(settings) / "backups" / f"{name}-{digest(str(self.project_folder))[:12]}"
+        own = folder / f"{name}-{digest(str(self.project_folder))[:12]}"
         return own / SCOPES_FOLDER / self.folder.name if self.kind == "scope" else own
 
 

@@ -8,6 +8,8 @@ import os
 from collections.abc import Iterator
 from typing import Self
 
+from uasek_vec.capture import reviewing
+from uasek_vec.capture.intake import catch_up
 from uasek_vec.config import Role, Settings, find_root
 from uasek_vec.conflicts import backlog, resolving
 from uasek_vec.engine.caller import Caller
@@ -17,7 +19,7 @@ from uasek_vec.governance.reflections import deciding
 from uasek_vec.maintenance import backups, checkup, compaction, purging, reindexing, scopes, tokens
 from uasek_vec.memories import browsing, bulk, editing, forgetting, saving, searching
 from uasek_vec.memories.saving import add_findings
-from uasek_vec.packs import choosing
+from uasek_vec.packs import choosing, offering
 from uasek_vec.places import Place
 from uasek_vec.records import Memory
 from uasek_vec.storage.filters import SHARED
@@ -52,6 +54,13 @@ class LongTasks(Group):
     finish = operation(long_tasks.finish, "main")
     resume = operation(long_tasks.resume, "anyone")
     unfinished = operation(long_tasks.unfinished, "anyone")
+
+
+class Capture(Group):
+    status = operation(reviewing.status, "anyone", panel=True, first=catch_up)
+    offers = operation(reviewing.offers, "anyone", panel=True)
+    keep = operation(reviewing.keep, "main", panel=True)
+    drop = operation(reviewing.drop, "main", panel=True)
 
 
 class Care(Group):
@@ -102,6 +111,7 @@ class MemoryStore(Handle):
         self.candidates = Candidates(self._caller)
         self.reflections = Reflections(self._caller)
         self.tasks = LongTasks(self._caller)
+        self.capture = Capture(self._caller)
         self.care = Care(self._caller)
         self.tokens = Tokens(self._caller)
 
@@ -124,10 +134,10 @@ class MemoryStore(Handle):
     restore = operation(
         forgetting.restore, "main", resident=True, panel=True, by_id=True, then=add_findings
     )
-    search = operation(searching.search, "anyone", resident=True, panel=True)
-    context = operation(choosing.context, "anyone", resident=True)
-    recall = operation(choosing.recall, "anyone", resident=True)
-    list = operation(browsing.page, "anyone", panel=True)
+    search = operation(searching.search, "anyone", resident=True, panel=True, first=catch_up)
+    context = operation(choosing.context, "anyone", resident=True, first=catch_up)
+    recall = operation(offering.recall, "anyone", resident=True, first=catch_up)
+    list = operation(browsing.page, "anyone", panel=True, first=catch_up)
     get = operation(browsing.get, "anyone", by_id=True)
     history = operation(browsing.history, "anyone", by_id=True)
     stats = operation(browsing.stats, "anyone", panel=True)

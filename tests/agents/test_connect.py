@@ -2,7 +2,11 @@ import codecs
 import json
 import os
 import subprocess
+import sys
+import tarfile
 import tomllib
+from io import BytesIO
+from unittest import mock
 
 import anyio
 import pytest
@@ -12,10 +16,11 @@ from mcp import Client as Host
 from mcp import StdioServerParameters
 
 from tests.agents.test_hooks import PORT, QUESTION
-from tests.conftest import snapshot
+from tests.conftest import BIN, REPOSITORY, snapshot
 from uasek_vec import InvalidInputError, MemoryStore, NotFoundError
-from uasek_vec.interfaces.connect import check_hosts, configure, jsonc
-from uasek_vec.interfaces.connect.hosts import HOSTS
+from uasek_vec.interfaces.connect import checking, configure, entries, jsonc, plugins
+from uasek_vec.interfaces.connect.hosts import HOSTS, paths_of
+from uasek_vec.interfaces.connected import saved_settings
 
 JSON_FILES = {
     "comments": """\
@@ -65,12 +70,28 @@ def write(root, name, data):
     return path
 
 
+@pytest.fixture(autouse=True)
+def own_environment(users_home):
+    """`connect` takes the settings that it finds into its own process."""
+    with mock.patch.dict(os.environ, PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}"):
+        yield
+
+
+def check_hosts(root):
+    return checking.check_hosts(root, root / "no runs")
+
+
+def hook_commands(root, host):
+    hooks = jsonc.read(paths_of(host, root)[1].read_text())["hooks"]
+    return {name: each.get("hooks", [each])[0] for name, [each] in hooks.items()}
+
+
 def actions(reply):
     return {file["action"] for file in reply["files"]}
 
 
 def servers(root, host):
-    data = (root / HOSTS[host].file).read_bytes()
+    data = (root / HOSTS[host].project.servers).read_bytes()
     text = data.decode(json.detect_encoding(data))
     return (tomllib.loads if host == "codex" else jsonc.read)(text)[HOSTS[host].servers]
 
@@ -81,8 +102,9 @@ def test_a_new_project_is_connected_once_and_left_as_it_was_found(root, host):
     assert list(root.iterdir()) == []
     configure(root, host, sub=True)
     connected = snapshot(root)
-    assert servers(root, host)["uasek-vec"]["args"] == ["--root", str(root), "mcp"]
-    assert servers(root, host)["uasek-vec-sub"]["args"][2:] == ["--role", "sub", "mcp"]
+    assert servers(root, host)["uasek-vec"]["command"] == "uasek-vec"
+    assert servers(root, host)["uasek-vec-sub"]["args"][-3:] == ["--role", "sub", "mcp"]
+    assert b"/" not in b"".join(connected.values())
     assert [result[:2] for result in check_hosts(root)] == [(host, True)]
     assert actions(configure(root, host)) == {"unchanged"}
     configure(root, host, remove=True, dry_run=True)
@@ -99,7 +121,7 @@ def test_a_new_project_is_connected_once_and_left_as_it_was_found(root, host):
     + [pytest.param("codex", text, id=f"TOML, {name}") for name, text in TOML_FILES.items()],
 )
 def test_everything_else_in_the_file_is_kept(root, host, text, encode):
-    path = write(root, HOSTS[host].file, encode(text))
+    path = write(root, HOSTS[host].project.servers, encode(text))
     configure(root, host, sub=True)
     assert {"uasek-vec", "uasek-vec-sub"} <= servers(root, host).keys()
     assert ("docs" in servers(root, host)) == ("docs" in text)
@@ -145,7 +167,7 @@ def test_the_users_hooks_are_kept_and_ours_are_not_doubled(root):
     configure(root, "claude-code")
     (group,) = json.loads(path.read_text())["hooks"]["UserPromptSubmit"]
     assert group["hooks"][0] == theirs
-    assert str(root) in group["hooks"][1]["command"]
+    assert group["hooks"][1] == stale | {"command": "uasek-vec memory hook prompt"}
     configure(root, "claude-code", remove=True)
     assert json.loads(path.read_text()) == {"hooks": {"UserPromptSubmit": [{"hooks": [theirs]}]}}
 
@@ -178,51 +200,136 @@ def test_a_mistyped_root_is_not_created(tmp_path):
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_settings_are_carried_but_secrets_only_by_name(root, host, monkeypatch, tmp_path):
+def test_settings_are_carried_but_secrets_only_by_name(
+    root, host, monkeypatch, tmp_path, users_home
+):
     monkeypatch.setenv("UASEK_MODELS", str(tmp_path))
     monkeypatch.setenv("UASEK_CHROMA_URL", "https://me:hunter2@chroma.invalid")
     monkeypatch.setenv("UASEK_CHROMA_TOKEN", "hunter2")
     monkeypatch.setenv("HF_ENDPOINT", "https://me:hunter2@mirror.invalid")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     configure(root, host)
-    assert servers(root, host)["uasek-vec"]["env"]["HF_HUB_OFFLINE"] == "1"
-    assert servers(root, host)["uasek-vec"]["env"]["UASEK_MODELS"] == str(tmp_path)
+    assert saved_settings(root)["HF_HUB_OFFLINE"] == "1"
+    assert saved_settings(root)["UASEK_MODELS"] == str(tmp_path)
     written = b"".join(snapshot(root).values())
     assert b"UASEK_CHROMA_TOKEN" in written
-    assert b"hunter2" not in written
+    assert bytes(tmp_path) not in written
+    assert b"hunter2" not in written + b"".join(snapshot(users_home).values())
 
 
-def test_a_moved_project_is_noticed(root):
-    configure(root, "gemini")
-    ((_, is_well, message),) = check_hosts(root.rename(root.with_name("moved")))
-    assert not is_well
-    assert "memory connect gemini" in message
+def test_an_earlier_releases_entry_is_checked_and_brought_up_to_date(root, tmp_path, monkeypatch):
+    monkeypatch.delenv("UASEK_MODELS")
+    env = {"UASEK_MODELS": str(tmp_path), "UASEK_RESIDENT_IDLE": "5", "UASEK_HOME": str(root)}
+    env["UASEK_SERVER"] = "https://memory.invalid"
+    entry = {"command": str(BIN / "memory"), "args": ["--root", str(root), "mcp"], "env": env}
+    write(root, ".gemini/settings.json", json.dumps({"mcpServers": {"uasek-vec": entry}}))
+    [(_, is_well, message)] = check_hosts(root)
+    assert is_well and "An earlier release" in message
+    [(_, is_well, message)] = check_hosts(root := root.rename(root.with_name("moved")))
+    assert not is_well and "memory connect gemini" in message
+
+    [warning] = configure(root, "gemini")["warnings"]
+    assert "memory.invalid" in warning
+    assert list(servers(root, "gemini")["uasek-vec"]["env"]) == [
+        "UASEK_RESIDENT_IDLE",
+        "UASEK_SERVER",
+    ]
+    assert saved_settings(root).items() >= {*list(env.items())[:2]}
+    assert "UASEK_SERVER" not in saved_settings(root)
+    assert "never run" in check_hosts(root)[0][2]
 
 
-def test_what_is_written_runs_from_anywhere_with_a_bare_environment(tmp_path):
+@pytest.mark.parametrize("user", [False, True], ids=["project", "user"])
+def test_what_is_written_runs_from_a_subfolder_with_a_bare_environment(tmp_path, user, monkeypatch):
     root = tmp_path / "Zoë's $notes 記憶"
     with MemoryStore(root) as store:
         store.save(PORT)
-    configure(root, "claude-code")
-    entry = servers(root, "claude-code")["uasek-vec"]
-    del entry["type"]
-    entry["env"]["HOME"] = str(tmp_path)
+    (below := root / "src").mkdir()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "no models here"))
+    configure(root, "claude-code", user=user)
+    own = None if user else root
+    entry = jsonc.read(paths_of("claude-code", own)[0].read_text())["mcpServers"]["uasek-vec"]
+    bare = {name: os.environ[name] for name in ("HOME", "XDG_DATA_HOME")}
+    bare["PATH"] = "" if user else str(BIN)
 
     async def search():
-        async with Host(StdioServerParameters(**entry, cwd=tmp_path)) as host:
+        server = StdioServerParameters(
+            command=entry["command"], args=entry["args"], env=bare, cwd=below
+        )
+        async with Host(server) as host:
             return await host.call_tool("memory_search", {"query": QUESTION})
 
     assert PORT in anyio.run(search).content[0].text
-    hooks = json.loads((root / ".claude/settings.json").read_bytes())["hooks"]
-    answer = subprocess.check_output(
-        hooks["UserPromptSubmit"][0]["hooks"][0]["command"],
-        input=json.dumps({"prompt": QUESTION}),
-        env={**os.environ, "PATH": ""},
-        shell=True,
-        text=True,
-        cwd=tmp_path,
+    command = hook_commands(own, "claude-code")["UserPromptSubmit"]["command"]
+    prompt = json.dumps({"prompt": QUESTION, "cwd": str(below)})
+    assert PORT in subprocess.check_output(command, input=prompt, env=bare, shell=True, text=True)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_user_connects_every_project_and_no_trust_is_granted(root, host, users_home, home):
+    theirs = json.dumps({"projects": {"/a": {"history": ["x" * 2_000_000]}}})
+    path = write(users_home, ".claude.json", theirs)
+    configure(root, host, user=True)
+    assert list(root.iterdir()) == []
+    assert [result[:2] for result in check_hosts(root)] == [(host, True)]
+    written = b"".join(each.read_bytes() for each in paths_of(host, None))
+    assert bytes(BIN / "uasek-vec") in written
+    assert not any(word in written for word in (b"trust", b"memory_save", b"required"))
+    configure(root, host, user=True, remove=True)
+    assert [each for each in snapshot(users_home) if home not in each.parents] == [path]
+    assert path.read_text() == theirs
+
+
+def test_a_server_is_not_set_for_the_user(root, monkeypatch):
+    monkeypatch.setenv("UASEK_SERVER", "https://memory.invalid")
+    with pytest.raises(InvalidInputError, match="Leave out --user"):
+        configure(root, "codex", user=True)
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_path_with_spaces_is_quoted_for_the_hosts_shell(host, platform):
+    program, hook = "C:/Users/Zoë O'Hara/uasek-vec.exe", HOSTS[host].hooks[-1]
+    with mock.patch.object(sys, "platform", platform):
+        entry = entries.hook_entry(host, program, hook)
+    assert entries.our_hook_words(entry) == [program, "memory", "hook", "stop"]
+    if host == "claude-code":
+        assert entry["command"] == program
+    elif platform == "win32":
+        assert entry["command"] == "& 'C:/Users/Zoë O''Hara/uasek-vec.exe' memory hook stop"
+
+
+def test_a_missing_command_is_pointed_out_and_the_local_file_stays_out_of_git(root):
+    subprocess.run(["git", "init", "-q", root], check=True)
+    with mock.patch.dict(os.environ, PATH=os.defpath):
+        [warning] = configure(root, "claude-code")["warnings"]
+    assert f"Add {BIN} to PATH" in warning
+    untracked = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=root)
+    assert untracked.split() == [b".claude/settings.json", b".mcp.json"]
+
+
+def test_no_committed_hook_blocks_a_prompt_under_the_first_release(root, tmp_path):
+    archive = subprocess.run(["git", "archive", "9b1af39"], cwd=REPOSITORY, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout lacks the first release's commit")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path / "first", filter="data")
+    commands = set()
+    for host in HOSTS:
+        configure(root, host, scope="ann")
+        commands |= {each["command"] for each in hook_commands(root, host).values()}
+    code = "import uasek_vec.app.hooks; from uasek_vec.app.cli import run_kit; run_kit()"
+    assert len(commands) == 5
+    for command in commands:
+        words = [sys.executable, "-c", code, *command.split()[1:]]
+        subprocess.run(words, input=b'{"prompt": "Hi"}', cwd=tmp_path / "first", check=True)
+
+
+def test_the_plugins_are_as_the_hosts_table_has_them():
+    generated = plugins.generated()
+    assert {name: (REPOSITORY / name).read_text() for name in generated} == generated, (
+        "make schemas"
     )
-    assert PORT in answer
 
 
 def test_the_command(memory, root):

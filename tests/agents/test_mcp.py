@@ -14,6 +14,7 @@ from mcp import StdioServerParameters, types
 from tests.agents.test_hooks import LEGACY_ENCODING, NOISY_MEMORY, PORT, QUESTION, TRAVEL
 from tests.conftest import BIN
 from uasek_vec.interfaces.client import Client
+from uasek_vec.interfaces.connect.hosts import READ_ONLY_TOOLS
 from uasek_vec.interfaces.mcp.server import build_server
 from uasek_vec.interfaces.mcp.tools import REPLY_TOKENS
 from uasek_vec.text.tokens import estimate_tokens
@@ -99,7 +100,10 @@ async def test_the_tool_list_is_small_flat_and_as_specified(agent, root):
                 "object",
             )
     read_only = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
-    assert read_only == {"memory_search", "memory_context", "memory_show"}
+    assert read_only == set(READ_ONLY_TOOLS)
+    destructive = {name for name, tool in tools.items() if tool.annotations.destructive_hint}
+    assert destructive == {"memory_forget", "memory_edit", "memory_conflicts", "memory_candidates"}
+    assert tools["memory_search"].output_schema["properties"]["hits"]["type"] == "array"
     assert "purge" not in str(listed)
     assert list(root.iterdir()) == []
 
@@ -306,6 +310,7 @@ async def test_a_reply_stays_under_the_hosts_cap_and_counts_what_it_drops(agent,
     text = await agent.text("search", query="job", limit=1_000)
     reply = json.loads(text)
     assert estimate_tokens(text) <= REPLY_TOKENS
+    assert len(text.encode()) < 40_000
     assert len(reply["hits"]) + reply["hits_left_out"] == 80
 
 
@@ -326,3 +331,55 @@ async def test_an_agent_sees_what_is_related_or_outdated_and_replaces_it(root):
         over_core = await save(agent, "The gym is shut.", replaces=again["memory"]["id"])
         assert (over_core["replaced"], len(over_core["conflicts"])) == ([], 1)
         assert len((await agent("conflicts", dismiss=["all"]))["dismissed"]) == 1
+
+
+async def test_an_agent_lists_and_edits_but_the_users_own_memories_stay(agent, store):
+    note = store.save("The rate in src/ledger.py is 3.", source="audit", tags=["money"]).memory
+    rule = store.save("The gym opens at 7 am.", store="core").memory
+    for only in ({"source": "audit"}, {"tag": "money"}, {"file": "src/ledger.py"}):
+        assert [each["id"] for each in (await agent("list", **only))["memories"]] == [note.id]
+    assert (await agent("list", until="2020-01-01"))["total"] == 0
+
+    edited = await agent("edit", id=note.id, content="The rate in src/ledger.py is 4.")
+    assert (edited["memory"]["id"], store.history(note.id).versions) == (note.id, [note])
+    disputed = await agent("edit", id=rule.id, content="The gym opens at 9 am.")
+    assert (store.get(rule.id), len(disputed["conflicts"])) == (rule, 1)
+    assert "only the user" in await agent.text("edit", fails=True, id=rule.id, importance=0.1)
+
+
+def talk(root, *messages, program=(BIN / "memory",)):
+    """The replies to lines that are sent all at once, by their ids."""
+    lines = "".join(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in messages)
+    output = subprocess.check_output([*program, "--root", root, "mcp"], input=lines.encode())
+    return {each["id"]: each for each in map(json.loads, output.splitlines())}
+
+
+CLIENT = {"name": "t", "version": "1"}
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": CLIENT}
+HANDSHAKE = [
+    {"id": 1, "method": "initialize", "params": HELLO},
+    {"method": "notifications/initialized"},
+    {"id": 2, "method": "tools/list"},
+]
+META = {"protocolVersion": "2026-07-28", "clientInfo": CLIENT, "clientCapabilities": {}}
+STATELESS = {"params": {"_meta": {f"io.modelcontextprotocol/{k}": v for k, v in META.items()}}}
+DISCOVERY = [{"id": 1, "method": "server/discover", **STATELESS}, HANDSHAKE[2] | STATELESS]
+
+
+@pytest.mark.parametrize("messages", [HANDSHAKE, DISCOVERY], ids=["handshake", "stateless"])
+def test_the_greeting_needs_no_sdk_and_is_as_the_sdks(root, messages):
+    def program(change):
+        start = "import sys, uasek_vec.interfaces.cli as cli, uasek_vec.interfaces.mcp as server"
+        return (sys.executable, "-c", f"{start}; {change}; cli.run_memory()")
+
+    ours = talk(root, *messages, program=program("sys.modules['mcp'] = None"))
+    assert len(ours[2]["result"]["tools"]) > 10
+    assert ours == talk(root, *messages, program=program("server.greet = lambda *_: True"))
+
+
+def test_text_that_ends_in_half_an_emoji_is_saved(root, store):
+    save = {"name": "memory_save", "arguments": {"content": "Released 🎉 on time \ud83c"}}
+    replies = talk(root, *HANDSHAKE, {"id": 3, "method": "tools/call", "params": save})
+    assert list(replies) == [1, 2, 3]
+    [memory] = store.list().memories
+    assert (memory.content, memory.source) == ("Released 🎉 on time \ufffd", "t")

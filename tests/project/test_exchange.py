@@ -106,7 +106,7 @@ def test_the_file_is_as_uasek_writes_it(origin, receiver):
     assert "provider" not in envelope["state"]
     fields = [*type(origin.store.get("pnpm")).model_fields]
     assert [*entry(envelope)["memories"][0]] == [
-        name for name in fields if name not in ("when", "metadata")
+        name for name in fields if name not in ("when", "metadata", "private", "expires_at")
     ]
     assert receiver.export()["state"]["audits"] == []
 

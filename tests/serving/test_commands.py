@@ -24,6 +24,7 @@ from uasek_vec import InvalidInputError, MemoryStore, RefusedError, StorageError
 from uasek_vec.interfaces.client import Client
 from uasek_vec.interfaces.connect import configure
 from uasek_vec.interfaces.connect.hosts import HOSTS
+from uasek_vec.interfaces.connected import saved_settings
 from uasek_vec.interfaces.http.link import Link
 from uasek_vec.interfaces.http.server import Certificate
 
@@ -109,9 +110,9 @@ def test_a_write_whose_reply_is_lost_is_sent_again_and_applied_once(store, lapto
 def test_connect_names_the_token_and_never_writes_it(url, laptop):
     for name, host in HOSTS.items():
         configure(laptop, name, scope="ann")
-        written = (laptop / host.file).read_text()
+        written = (laptop / host.project.servers).read_text()
         assert url in written and "UASEK_TOKEN" in written and '"--scope"' in written
-    assert f"--server {url}" in (laptop / ".claude/settings.json").read_text()
+    assert saved_settings(laptop).items() >= {"UASEK_SERVER": url, "scope": "ann"}.items()
     assert os.environ["UASEK_TOKEN"].encode() not in b"".join(snapshot(laptop).values())
 
 

@@ -56,6 +56,8 @@ class Engine:
         self.rations = _SCOPES_RATIONS if place.scope else Rations()
         self.searches_rested_at = 0.0
         """When the searches that ran the judge will have been made up for."""
+        self.journal_due_at = 0.0
+        """When the journal is next looked through for old entries."""
         self._start_afresh()
 
     @contextmanager

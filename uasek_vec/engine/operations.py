@@ -86,6 +86,7 @@ class Operation:
     panel: bool
     owner: bool
     by_id: bool
+    first: Callable[[Call], object] | None
     then: Callable[[Call, Any], object] | None
 
     @functools.cached_property
@@ -143,6 +144,8 @@ class Operation:
         request: Request | None,
     ) -> Any:
         with paced(), caller.call(self.who) as call:
+            if self.first:
+                self.first(call)
             attempt = functools.partial(self._checked, call, *positional, **named)
             result = self._once(call, request, attempt) if request else attempt()
             if self.then:
@@ -187,6 +190,7 @@ def operation(
     panel: bool = False,
     owner: bool = False,
     by_id: bool = False,
+    first: Callable[[Call], object] | None = None,
     then: Callable[[Call, _Result], object] | None = None,
 ) -> Callable[Concatenate[Group, _Arguments], _Result]:
     """A method that validates its arguments, enforces the role, and can be called by name.
@@ -196,9 +200,10 @@ def operation(
     `panel`: the panel's page may call it.
     `owner`: it covers every scope or names a path, so neither a scope nor HTTP may call it.
     `by_id`: an id that the project's store does not have is looked for in the personal one.
+    `first`: what comes before it, in transactions of its own.
     `then`: what follows the commit, and may add to the result. It must be safe to repeat.
     """
-    declared = Operation(function, who, resident, panel, owner, by_id, then)
+    declared = Operation(function, who, resident, panel, owner, by_id, first, then)
 
     def method(self: Group, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         result: _Result = declared.run(self._caller, args, kwargs)

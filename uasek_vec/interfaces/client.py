@@ -36,9 +36,15 @@ class Client:
     """Safe to share between threads. It imports the store only if it has to run it."""
 
     def __init__(
-        self, root: Path, role: Role = "main", *, scope: str | None = None, personal: bool = False
+        self,
+        root: Path,
+        role: Role = "main",
+        *,
+        scope: str | None = None,
+        personal: bool = False,
+        local: bool = False,
     ) -> None:
-        """With `personal`, its store is the personal one itself."""
+        """With `personal`, its store is the personal one. With `local`, it is no server's."""
         if personal and scope is not None:
             raise InvalidInputError("The personal store has no scopes. Choose one or the other.")
         self.root, self.role, self.scope = root, role, scope
@@ -47,7 +53,7 @@ class Client:
         self.server: Remote | None = None
         if scope is not None:
             checked_scope(scope)
-        if not personal and (url := os.environ.get("UASEK_SERVER")):
+        if not (personal or local) and (url := os.environ.get("UASEK_SERVER")):
             from uasek_vec.interfaces.http import remote
 
             self.server = remote.Remote(self, url, scope)
@@ -73,6 +79,11 @@ class Client:
         if self.server:
             raise self.server.refusal()
         return self.store
+
+    @property
+    def local(self) -> "Client":
+        """Of this machine's store, where what is captured stays even if a server has the rest."""
+        return self._local if self.server else self
 
     def personal_beside(self) -> "Client | None":
         """The personal store, if there is one and this client's searches take it in."""
@@ -109,25 +120,40 @@ class Client:
             if not self.server:
                 self._ask_resident(None, {}, "")
 
+    def start_capture(self) -> None:
+        """Have the resident process take in what hooks have left, and do not wait for it."""
+        if residence.is_enabled():
+            link.tell(self._message(self.place.database, "capture.status", {}, ""))
+
     def close(self) -> None:
-        for name in vars(self).keys() & {"store", "_personal"}:
+        for name in vars(self).keys() & {"store", "_personal", "_local"}:
             getattr(self, name).close()
 
     @cached_property
     def _personal(self) -> "Client":
         return Client(self.root, self.role, personal=True)
 
+    @cached_property
+    def _local(self) -> "Client":
+        return Client(self.root, self.role, scope=self.scope, local=True)
+
     def _ask_resident(self, operation: str | None, arguments: Reply, request: str) -> Reply:
-        database = (place := self.place).database
+        database = self.place.database
         if not database.exists() and (personal := self.personal_beside()):
             reads_only = operation in TAKE_IN_PERSONAL
             database = personal.place.database if reads_only else database
         if not residence.is_enabled() or not os.access(database, os.R_OK):
             raise link.UnreachableError(was_sent=False)
+        return link.ask(self._message(database, operation, arguments, request))
+
+    def _message(
+        self, database: Path, operation: str | None, arguments: Reply, request: str
+    ) -> Reply:
+        place = self.place
         store = {
             "place": [str(place.root), str(place.folder), place.kind, place.scope],
-            "file": [str(database), file_id(database)],
+            "file": [str(database), file_id(database) or ()],
             "settings": self.settings,
         }
         work = {"operation": operation, "arguments": arguments, "request": request}
-        return link.ask({**store, "role": self.role, **work})
+        return {**store, "role": self.role, **work}

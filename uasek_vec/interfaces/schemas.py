@@ -8,7 +8,8 @@ from uasek_vec.config import bundled
 from uasek_vec.engine.operations import Operation, operations_of
 from uasek_vec.files import write_text
 from uasek_vec.interfaces.client import OPERATIONS_FILE
-from uasek_vec.interfaces.mcp.tools import TOOLS
+from uasek_vec.interfaces.mcp.greeting import TOOLS_FILE
+from uasek_vec.interfaces.mcp.tools import TOOLS, listed
 from uasek_vec.project.additions import Addition
 from uasek_vec.project.checkpoints import Checkpoint
 from uasek_vec.project.documents import formatted, schema_file
@@ -47,7 +48,8 @@ def generated() -> dict[str, str]:
         f"tools/{name}.schema.json": {"description": tool.description, **tool.schema()}
         for name, tool in TOOLS.items()
     }
-    return {name: formatted(_DIALECT | schema) for name, schema in schemas.items()}
+    texts = {name: formatted(_DIALECT | schema) for name, schema in schemas.items()}
+    return texts | {TOOLS_FILE.name: formatted(listed())}
 
 
 def main() -> None:

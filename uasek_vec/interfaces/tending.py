@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from uasek_vec import errors
+from uasek_vec.capture import intake
 from uasek_vec.conflicts import backlog
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.caller import Caller
@@ -57,7 +58,7 @@ class TendedStores:
             yield opened.caller
         finally:
             self._active_at = time.monotonic()
-            for chore in (_index, backlog.take_step, _back_up):
+            for chore in (intake.take_step, _index, backlog.take_step, _back_up):
                 opened.due.setdefault(chore, 0)
 
     def close(self) -> None:

@@ -2,18 +2,29 @@
 
 from typing import Unpack
 
+from uasek_vec import times
 from uasek_vec.conflicts import backlog, inquiry
 from uasek_vec.conflicts.findings import listed, undecided
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.project_items import follow_project_state, foreign_items, public_id_of
 from uasek_vec.memories.currency import Updates, current_first, mark
+from uasek_vec.memories.journal import with_journal
 from uasek_vec.memories.personal import with_personal
 from uasek_vec.memories.unmerged import waiting_notice
 from uasek_vec.memories.vanished import vanished_notices
 from uasek_vec.records import Limit, Query
 from uasek_vec.results import Hit, SearchResult
 from uasek_vec.search.retrieval import Mode, Retriever
-from uasek_vec.storage.filters import JUDGED_KINDS, Filter, Filters, none_of, where
+from uasek_vec.storage.filters import (
+    JOURNAL,
+    JUDGED_KINDS,
+    NO_JOURNAL,
+    Filter,
+    Filters,
+    none_of,
+    where,
+)
+from uasek_vec.text.time_phrases import asked_periods
 
 
 def search(
@@ -64,11 +75,20 @@ def find_hits(
     *,
     follow: bool = False,
 ) -> list[Hit]:
+    """The journal is searched apart, so that however long it grows it displaces few notes."""
     follow_project_state(call)
     with call.finding() as finder:
         retriever = Retriever(call.embedder(), call.models, finder)
         wanted += none_of(foreign_items(call))
-        hits = retriever.hits(query, limit, wanted, mode, explain=explain, follow=follow)
+        hits = retriever.hits(
+            query, limit, (*wanted, NO_JOURNAL), mode, explain=explain, follow=follow
+        )
+        if mode != "unasked" or asked_periods(query, times.today()):
+            quick: Mode = "fast" if mode == "default" else mode
+            entries = retriever.hits(
+                query, limit, (*wanted, JOURNAL), quick, explain=explain, follow=False
+            )
+            hits = with_journal(query, hits, entries, limit)
     for hit in hits:
         hit.memory.id, hit.personal = public_id_of(hit.memory), call.place.is_personal
     return hits

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from uasek_vec.governance.long_tasks import TaskSummary
 from uasek_vec.packs.repeats import Wording
@@ -28,6 +28,21 @@ _MOST_COMPARED = 300
 _LONGEST_NOTE = 640
 
 
+Why = Literal["core", "relevant", "cites the file", "recent work", "asked for", "conflict"]
+
+
+class Offer(BaseModel):
+    """A memory that was put before an agent unasked."""
+
+    id: str
+    key: str
+    """Of the memory as it was shown. Give it back in `known`, and that is not offered again."""
+    why: Why
+    """With `conflict`, it is the other side of one that was offered for another reason."""
+    chance: float | None = None
+    """Of a `relevant` one: that the prompt needs it."""
+
+
 class ContextPack(BaseModel):
     text: str
     tokens: int = 0
@@ -37,6 +52,8 @@ class ContextPack(BaseModel):
     left_out: dict[str, int] = {}
     """How many `conflicts`, `tasks`, `core` memories and `hits` did not fit, and `repeats`."""
     notices: list[str] = []
+    offers: list[Offer] = Field(default=[], exclude_if=lambda offers: not offers)
+    """From `recall`: why each is in it."""
 
 
 class Material(NamedTuple):
@@ -66,7 +83,8 @@ class Packer:
         self._excerpts: list[tuple[_Item, str]] = []
         self._disputed = {memory.id for each in material.conflicts for memory in each.memories}
         self._duplicates = {ids_of(each) for each in material.duplicates}
-        self._shown: dict[str, str] = {}
+        self.shown: dict[str, str] = {}
+        """By id, the text that stands for each memory."""
         self._repeated: set[str] = set()
         self._wordings = deque[Wording](maxlen=_MOST_COMPARED)
         self._left_out = Counter[str]()
@@ -89,7 +107,7 @@ class Packer:
         self._complete_excerpts(longest or self._tokens)
         text = self._text.finish(self._left_out)
         return ContextPack(
-            text=text, tokens=estimate_tokens(text), ids=list(self._shown), left_out=+self._left_out
+            text=text, tokens=estimate_tokens(text), ids=list(self.shown), left_out=+self._left_out
         )
 
     def _all_but(self, share: float) -> int:
@@ -101,7 +119,7 @@ class Packer:
             sides = [Wording(sentence[:_LONGEST_COMPARED]) for sentence in conflict.sentences]
             if all(any(map(side.repeats, self._wordings)) for side in sides):
                 self._left_out["repeats"] += 1
-                self._repeated.update(set(ids) - self._shown.keys())
+                self._repeated.update(set(ids) - self.shown.keys())
             elif any(self._add_sides(conflict, texts, leaving) for texts in self._forms(conflict)):
                 self._wordings += sides
             else:
@@ -111,10 +129,10 @@ class Packer:
         """What to show of the newer and of the older, longest first."""
         (older, newer), (old, new) = conflict.memories, conflict.sentences
         newest_id = self._material.marked[newer.id].outdated_by
-        if newest_id and newest_id not in self._shown:
+        if newest_id and newest_id not in self.shown:
             return
         line = in_a_line(older.content, old)
-        is_wanted_whole = newer.id not in self._shown and not newest_id
+        is_wanted_whole = newer.id not in self.shown and not newest_id
         if is_wanted_whole and fits_in(newer.content, int(_ONE_CORE_SHARE * self._tokens)):
             yield newer.content, line
         yield new, line
@@ -125,7 +143,7 @@ class Packer:
         entries = (memory_entry(self._material.marked[side.id], text) for side, text in sides)
         if is_added := self._text.add("conflicts", "\nversus ".join(entries), leaving):
             for side, text in sides:
-                self._shown.setdefault(side.id, text)
+                self.shown.setdefault(side.id, text)
         return is_added
 
     def _is_withheld(self, item: _Item) -> bool:
@@ -134,10 +152,10 @@ class Packer:
         memory, newer_id = item.memory, self._material.marked[item.memory.id].outdated_by
         if newer_id is None:
             return False
-        if newer_id not in self._shown:
+        if newer_id not in self.shown:
             return True
         is_long = len(memory.content) > _LONGEST_NOTE
-        is_other_passage = is_long and self._shown.get(memory.id, "") not in item.passage
+        is_other_passage = is_long and self.shown.get(memory.id, "") not in item.passage
         return not (memory.store in ("core", "vault") or is_other_passage)
 
     def _add_memory(self, item: _Item) -> None:
@@ -145,10 +163,10 @@ class Packer:
         if memory.id in self._repeated and memory.content == item.passage:
             return  # Counted with its conflict.
         if self._is_withheld(item):
-            self._left_out[item.kind] += memory.id not in self._shown
+            self._left_out[item.kind] += memory.id not in self.shown
             return
         for text in self._versions(item):
-            if text.split() == self._shown.get(memory.id, "").split():
+            if text.split() == self.shown.get(memory.id, "").split():
                 return  # As one side of a conflict.
             if not fits_in(text, self._text.room):
                 continue
@@ -157,12 +175,12 @@ class Packer:
                 self._left_out["repeats"] += 1
                 return
             if self._text.add(item.section, self._entry(memory, text)):
-                self._shown[memory.id] = text
+                self.shown[memory.id] = text
                 self._wordings += filter(None, [wording])
                 if text != memory.content:
                     self._excerpts.append((item, text))
                 return
-        self._left_out[item.kind] += memory.id not in self._shown
+        self._left_out[item.kind] += memory.id not in self.shown
 
     def _complete_excerpts(self, longest: int) -> None:
         """With the room that is left once everything has had its turn."""
@@ -188,10 +206,10 @@ class Packer:
                 yield clip_to_tokens(item.passage, tokens)
 
     def _is_repeat(self, memory: Memory, wording: Wording | None) -> bool:
-        if memory.id in self._disputed or memory.id in self._shown:
+        if memory.id in self._disputed or memory.id in self.shown:
             return False
         twins = (pair - {memory.id} for pair in self._duplicates if memory.id in pair)
-        if any(twin <= self._shown.keys() for twin in twins):
+        if any(twin <= self.shown.keys() for twin in twins):
             return True
         return wording is not None and any(map(wording.repeats, self._wordings))
 
@@ -228,7 +246,7 @@ def _items(material: Material) -> tuple[list[_Item], list[_Item]]:
     """The core memories, and the other hits."""
 
     def item(memory: Memory, hit: Hit, kind: Literal["core", "hits"]) -> _Item:
-        section: Section = "personal" if hit.personal else kind
+        section: Section = "personal" if hit.personal else "journal" if memory.is_journal else kind
         return _Item("weak" if hit.weak and kind == "hits" else section, memory, hit.passage, kind)
 
     core = [item(each, material.marked[each.id], "core") for each in material.core]

@@ -12,7 +12,7 @@ from uasek_vec.results import Hit
 from uasek_vec.text.markup import without_controls
 from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens, fits_in
 
-Section = Literal["conflicts", "tasks", "core", "hits", "personal", "weak"]
+Section = Literal["conflicts", "tasks", "core", "hits", "personal", "journal", "weak"]
 
 _HEADINGS: dict[Section, str] = {
     "conflicts": "Open conflicts, for the user to decide:",
@@ -20,6 +20,7 @@ _HEADINGS: dict[Section, str] = {
     "core": "Core:",
     "hits": "Relevant:",
     "personal": "Personal, unless the project says otherwise:",
+    "journal": "Earlier work:",
     "weak": "Weak matches:",
 }
 _OPENING, _CLOSING = "<memories>", "</memories>"
@@ -81,6 +82,7 @@ def memory_entry(hit: Hit, text: str, *, disputed: bool = False) -> str:
     if text.split() != memory.content.split():
         notes.append("excerpt")
     says_more = memory.title != derive_title(memory.content) and memory.title not in text
+    says_more &= not memory.is_journal
     title = f"{_short(memory.title)}: " if says_more else ""
     return f"{_label(memory, *notes)} {title}{text.strip()}"
 
@@ -98,6 +100,8 @@ def task_entry(task: TaskSummary) -> str:
 def _marks(hit: Hit, disputed: bool) -> Iterator[str]:
     if hit.personal:
         yield "personal"
+    if hit.memory.private and not hit.memory.is_journal:
+        yield "said by the user"
     if hit.outdated_by:
         yield f"outdated by {hit.outdated_by}"
     elif disputed:

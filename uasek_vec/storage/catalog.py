@@ -66,7 +66,7 @@ class Catalog:
             return Allowed(mask, np.flatnonzero(mask))
 
         # A second file can bring a memory without changing it.
-        by_file = any(each.column in ("file", "other_file") for each in wanted)
+        by_file = any(each.column == "file" for each in wanted)
         return self.derived((wanted, by_file and self.tables.origins.version()), derive)
 
     def postings(self, term: str) -> Postings:

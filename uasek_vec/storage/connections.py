@@ -17,6 +17,7 @@ from uasek_vec.files import (
     PRIVATE_FOLDER,
     draft_of,
     file_signature,
+    in_sandbox,
     size_of,
     sync_folder,
     write_text,
@@ -50,10 +51,7 @@ _PRAGMAS = (
 _DAMAGED = (
     "The database {path} is damaged ({cause}), and was left as it is. Run `memory doctor --repair`."
 )
-_READ_ONLY = (
-    "The store {path} cannot be written ({cause}). "
-    "Check its permissions, or choose another folder with --root."
-)
+_READ_ONLY = "The store {path} cannot be written ({cause}). {advice}"
 _EXPLANATIONS = {
     sqlite3.SQLITE_BUSY: "Another process is still writing to {path}. Try again when it is done.",
     sqlite3.SQLITE_CANTOPEN: _READ_ONLY,
@@ -101,7 +99,8 @@ def explaining_errors(path: Path) -> Iterator[None]:
         fallback = "The database {path} failed ({cause:.100}). Run `memory doctor`."
         explanation = _EXPLANATIONS.get(code, fallback)
         kind = BusyError if code == sqlite3.SQLITE_BUSY else StorageError
-        raise kind(explanation.format(path=path, cause=str(error))) from error
+        advice = in_sandbox() or "Check its permissions, or choose another folder with --root."
+        raise kind(explanation.format(path=path, cause=str(error), advice=advice)) from error
 
 
 def primary_code(error: sqlite3.Error) -> int:

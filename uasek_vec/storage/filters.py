@@ -43,9 +43,6 @@ _LOOKED_UP = {
     "metadata": """seq IN (SELECT memory FROM metadata_entries
                            WHERE entry IN (SELECT value FROM json_each(?)))""",
     "other_id": "id NOT IN (SELECT value FROM json_each(?))",
-    "other_file": """id NOT IN (SELECT memory FROM origins WHERE NOT has_left
-                                AND content_hash = memories.content_hash
-                                AND file IN (SELECT value FROM json_each(?)))""",
     "file": """names_file(
         title || ' ' || tags || ' ' || content || ' ' || coalesce(
             (SELECT group_concat(file, ' ') FROM origins WHERE memory = memories.id), ''
@@ -111,11 +108,6 @@ JOURNAL, NO_JOURNAL = (Condition("journal", "=", each) for each in (True, False)
 
 def none_of(ids: list[str]) -> Filter:
     return (Condition("other_id", "=", json.dumps(ids)),) if ids else ()
-
-
-def not_lines_of(files: list[str]) -> Filter:
-    """Leaves out what was imported from these, and has not been edited here since."""
-    return (Condition("other_file", "=", json.dumps(files)),) if files else ()
 
 
 def metadata_entry(key: str, value: object) -> str:

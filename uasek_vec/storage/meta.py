@@ -42,6 +42,8 @@ SYNCED = "synced:"
 """By the name of a file that the store follows: its signature at the last sync."""
 DECISION_SEEN = "decided:"
 """By a digest of a decision that has been exported or imported."""
+CAPTURED = "captured:"
+"""By a digest of a turn's words, and its time: the route by which it was captured."""
 UNJUDGED = "unjudged:"
 """A background job, by the last row number that it covers."""
 

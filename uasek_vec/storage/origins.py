@@ -49,6 +49,12 @@ class OriginTable(Table):
     def in_file(self, file: str) -> list[Origin]:
         return self._select("file = ?", file)
 
+    def lines_of(self, files: Sequence[str]) -> list[str]:
+        """The ids of what came from these, and is still as they have it."""
+        sql = f"""SELECT id FROM origins JOIN memories ON id = memory WHERE file {AMONG}
+                  AND origins.content_hash = memories.content_hash AND NOT has_left"""
+        return self._db.column(sql, [json.dumps(files)]) if files else []
+
     def active_in(self, file: str) -> int:
         sql = """SELECT count(*) FROM origins JOIN memories ON id = memory
                  WHERE file = ? AND archived_at IS NULL AND NOT has_left"""

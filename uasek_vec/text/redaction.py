@@ -123,12 +123,14 @@ def _is_prose(match: re.Match[str], value: str) -> bool:
 class _Rule(NamedTuple):
     cue: re.Pattern[str]
     """Found in the lower-cased text wherever the pattern is, and much quicker to look for."""
-    pattern: re.Pattern[str]
+    pattern: str
+    """Compiled at its first use: a hook would otherwise pay for them all."""
+    flags: int
     secret: Callable[[re.Match[str]], _Span | None]
 
 
 _RULES = [
-    _Rule(re.compile(cue), re.compile(pattern, re.X | flags), secret)
+    _Rule(re.compile(cue), pattern, re.X | flags, secret)
     for cue, pattern, flags, secret in (
         ("private key", _PRIVATE_KEY, re.A, _whole_value),
         (r"_|-|akia|asia|aiza|eyj|sg\.|ya29|hvs", _TOKEN, re.A, _token),
@@ -142,6 +144,10 @@ _RULES = [
 
 def looks_secret(text: str) -> bool:
     return any(any(_spans(rule, text)) for rule in _rules_for(text))
+
+
+def secrets_in(text: str) -> list[str]:
+    return [text[start:stop] for rule in _rules_for(text) for start, stop in _spans(rule, text)]
 
 
 def redact(text: str) -> tuple[str, int]:
@@ -254,4 +260,4 @@ def _rules_for(text: str) -> list[_Rule]:
 
 
 def _spans(rule: _Rule, text: str) -> Iterator[_Span]:
-    return filter(None, map(rule.secret, rule.pattern.finditer(text)))
+    return filter(None, map(rule.secret, re.finditer(rule.pattern, text, rule.flags)))

@@ -1,11 +1,12 @@
 """Claude Code's transcripts: what the user and the assistant said, without the machinery."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from uasek_vec import limits
+from uasek_vec.capture.spoken import spoken
+from uasek_vec.capture.transcripts import is_claude_codes_own, queued_message
 from uasek_vec.memories.bulk import Located
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.transfer.json_items import items
@@ -13,16 +14,6 @@ from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import printable
 
 _NOT_SAID = "not said by the user or the assistant"
-_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-# `memories` is what our own hooks inject: importing it would remember memories again.
-_INJECTED = re.compile(
-    r"<(/?)(memories|system-reminder|ide_opened_file|ide_selection|task-notification"
-    r"|user-prompt-submit-hook)(?: [^<>]*)?>"
-)
-_MACHINE_STARTS = (
-    *("<local-command-", "<session-start-hook>", "<tick>", "<goal>", "<bash-"),
-    "[Request interrupted by user",
-)
 
 
 class _Said(NamedTuple):
@@ -59,6 +50,8 @@ def _said(reading: Reading) -> Iterator[_Said]:
         match line:
             case {"type": "user" | "assistant" as role, "message": dict(message)}:
                 text = _text(message.get("content"))
+            case dict() if queued := queued_message(line):
+                role, message, text = "user", {}, _text(queued)
             case _:
                 reading.report.skip(_NOT_SAID, where)
                 continue
@@ -66,7 +59,7 @@ def _said(reading: Reading) -> Iterator[_Said]:
         identity = _string(line, "uuid")
         if text is None:
             reading.report.skip("tool call, tool result or thinking", where)
-        elif not text or any(map(line.get, _FLAGS)) or message.get("model") == "<synthetic>":
+        elif not text or is_claude_codes_own(line):
             reading.report.skip(_NOT_SAID, where)
         elif identity and identity in seen:
             reading.report.skip("repeated line", where)
@@ -83,23 +76,8 @@ def _text(content: Any) -> str | None:
     """None if the message has no text at all; empty if all of it is the machine's."""
     blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
     texts = [
-        _without_injected(_string(block, "text")).strip()
+        spoken(_string(block, "text"))
         for block in blocks
         if isinstance(block, dict) and block.get("type") == "text"
     ]
-    said = (t for t in texts if t and not t.startswith(_MACHINE_STARTS))
-    return "\n\n".join(t for t in said if "<command-name>" not in t) if texts else None
-
-
-def _without_injected(text: str) -> str:
-    """In one pass. A tag that is never closed was only mentioned, and stays."""
-    tags = list(_INJECTED.finditer(text))
-    last_close = {tag[2]: tag.start() for tag in tags if tag[1]}
-    kept, start, inside = [], 0, None
-    for tag in tags:
-        if inside is None and not tag[1] and tag.start() < last_close.get(tag[2], 0):
-            kept.append(text[start : tag.start()])
-            inside = tag[2]
-        elif tag[1] and tag[2] == inside:
-            start, inside = tag.end(), None
-    return "".join([*kept, text[start:]])
+    return "\n\n".join(filter(None, texts)) if texts else None

@@ -12,7 +12,7 @@ from uasek_vec.errors import UasekError
 
 def run_memory() -> None:
     with _as_program():
-        if _is_hook(sys.argv[1:]):
+        if _is_hook(sys.argv[1:], ["hook"]):
             from uasek_vec.interfaces.hooks import main
 
             main(sys.argv[1:])
@@ -24,19 +24,24 @@ def run_memory() -> None:
 
 def run_kit() -> None:
     with _as_program():
-        from uasek_vec.interfaces.cli.kit import kit_app
+        if _is_hook(sys.argv[1:], ["memory", "hook"]):
+            from uasek_vec.interfaces.hooks import main
 
-        kit_app()
+            main(sys.argv[1:])
+        else:
+            from uasek_vec.interfaces.cli.kit import kit_app
+
+            kit_app()
 
 
-def _is_hook(arguments: list[str]) -> bool:
+def _is_hook(arguments: list[str], command: list[str]) -> bool:
     """A hook bypasses the parser, whose exit code for a stale flag would block every prompt."""
     words = (
         word
         for before, word in zip(["", *arguments], arguments, strict=False)
         if not word.startswith("-") and before not in ("--root", "--role", "--scope")
     )
-    return next(words, None) == "hook" and not {"-h", "--help"} & set(arguments)
+    return list(words)[: len(command)] == command and not {"-h", "--help"} & set(arguments)
 
 
 @contextmanager

@@ -11,9 +11,11 @@ from uasek_vec.errors import RefusedError
 from uasek_vec.inference.prepare import model_status, needed_models, prepare
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, fail, progress_display, say, styled, tell
-from uasek_vec.interfaces.cli.views import local_minute, megabytes
+from uasek_vec.interfaces.cli.views import local_minute, megabytes, show_purged
 from uasek_vec.interfaces.client import Reply
-from uasek_vec.interfaces.connect import check_hosts
+from uasek_vec.interfaces.connect.checking import check_hosts
+from uasek_vec.interfaces.connected import apply_home
+from uasek_vec.interfaces.hooks import runs_folder
 
 Model = Annotated[
     str | None,
@@ -60,6 +62,7 @@ def doctor(
 ) -> None:
     """It reads every record, runs every model and a real search, and looks at the agents'
     settings. It exits with 1 if anything is wrong. A repair throws nothing away."""
+    apply_home(run.root)
     if (server := run.client.server) and not repair:
         count = counted(run.client.call("stats")["memories"])
         message = f"{server.url} takes the token, and has {count}. Run `memory doctor` there too."
@@ -70,7 +73,7 @@ def doctor(
         }
     else:
         reply = run.call_with_progress("care.repair" if repair else "care.check")
-    hosts = check_hosts(run.client.root) or [
+    hosts = check_hosts(run.root, runs_folder(run.client)) or [
         ("agents", True, "None is set up by `memory connect`.")
     ]
     reply["checks"] += [{"name": name, "ok": ok, "message": text} for name, ok, text in hosts]
@@ -141,7 +144,7 @@ def purge(
         for memory in memories:
             tell(f"{memory['id']}  {' '.join(memory['content'].split())[:200]}", "reset")
         _confirm(counted(len(memories)))
-    run.emit(run.call_with_progress("care.purge", ids=memory_ids), _show_purged)
+    run.emit(run.call_with_progress("care.purge", ids=memory_ids), show_purged)
 
 
 def _confirm(what: str) -> None:
@@ -183,11 +186,3 @@ def _show_restored(reply: Reply) -> None:
     say(f"{styled('Restored', fg='green')} {restored} from {styled(reply['restored_from'])}")
     if reply["previous"]:
         say(f"To undo this: memory backup --restore {styled(Path(reply['previous']).name)}")
-
-
-def _show_purged(reply: Reply) -> None:
-    say(f"{styled('Erased', fg='green')} {styled(', '.join(reply['purged']))} from the store.")
-    if reply["still_in"]:
-        say("These files still hold a copy, and so may git's history:")
-        say("\n".join(f"  {styled(path)}" for path in reply["still_in"]))
-        say("Delete those backups and checkpoints; `uasek-vec context export` renews an export.")

@@ -39,7 +39,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Work with agents": {
         "connect": ("agents.connect", "Give a coding agent this project's memory."),
         "mcp": ("agents.mcp", "Serve the memory tools over MCP, on stdio."),
-        "hook": ("agents.hook", "Answer a Claude Code hook."),
+        "hook": ("agents.hook", "Answer one of a coding agent's hooks."),
+        "capture": ("capture.capture", "Turn capture on or off, or keep or drop what it took."),
         "progress": ("governance.progress", "Record how far a long task has got."),
         "continue": ("governance.continue_task", "Check a long task's record before going on."),
     },

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Context, Option
@@ -18,7 +19,7 @@ _Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 _Personal = Annotated[
     bool, Option("--personal", help="In your personal store, which every project reads.")
 ]
-_NOT_PERSONAL = ("connect", "models", "serve", "token", "scopes")
+_NOT_PERSONAL = ("connect", "capture", "models", "serve", "token", "scopes")
 
 
 class Run:
@@ -34,11 +35,16 @@ class Run:
                 options[name] = ",".join(options[name])
 
     @cached_property
+    def root(self) -> Path:
+        return find_root(self._ctx.obj["root"])
+
+    @cached_property
     def client(self) -> Client:
         """For the root and role that were chosen. It is closed when the command ends."""
         chosen = self._ctx.obj
-        root = find_root(chosen["root"])
-        client = Client(root, chosen["role"], scope=chosen["scope"], personal=self._is_personal)
+        client = Client(
+            self.root, chosen["role"], scope=chosen["scope"], personal=self._is_personal
+        )
         return self._ctx.with_resource(closing(client))
 
     def forward(self, operation: str, **changed: Any) -> Reply:

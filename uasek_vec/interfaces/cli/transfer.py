@@ -27,7 +27,9 @@ _FORMATS = "json, csv, markdown, mcp-memory, mem0, mcp-memory-service or claude-
 
 def import_memories(
     run: Run,
-    path: Annotated[str, Argument(metavar="PATH", help="A file, a folder, or - for stdin.")],
+    path: Annotated[
+        str | None, Argument(metavar="PATH", help="A file, a folder, or - for stdin.")
+    ] = None,
     dry_run: DryRun = False,
     sync: Annotated[
         bool, Option("--sync", help="Also edit and archive what came from it, to match it.")
@@ -48,10 +50,24 @@ def import_memories(
     as_scopes: Annotated[
         bool, Option("--as-scopes", help="Each into its owner's scope: `scope`, or mem0's user.")
     ] = False,
+    capture: Annotated[
+        bool,
+        Option(
+            "--capture",
+            help="Of coding agents' transcripts, keep only what their hooks would have. With no "
+            "PATH, it finds this project's.",
+        ),
+    ] = False,
 ) -> None:
     """It reads JSON Lines, JSON, CSV, TSV, Markdown, Claude Code transcripts, and the files of
     mem0, mcp-memory-service and the MCP reference server, and tells them apart by their content.
     Either all of it is saved or none, and importing twice adds nothing."""
+    if run.options.pop("capture"):
+        _import_conversations(run, path, dry_run)
+        return
+    if path is None:
+        raise BadParameter("name a file or a folder, or give --capture.", param_hint="PATH")
+
     from uasek_vec.transfer.importing import import_path
 
     pairs = [column.partition("=") for column in columns or []]
@@ -66,6 +82,23 @@ def import_memories(
     run.emit(result.model_dump(), _show_imported)
     if (result.added or sync) and not dry_run:
         run.client.start_background_work()
+
+
+def _import_conversations(run: Run, path: str | None, dry_run: bool) -> None:
+    from uasek_vec.transfer.conversations import import_conversations
+
+    others = (value for name, value in run.options.items() if name not in ("path", "dry_run"))
+    if any(others) or path == "-" or run.client.place.is_personal:
+        raise BadParameter(
+            "it takes only a file or a folder, and --dry-run.", param_hint="--capture"
+        )
+    local = run.client.local
+    with progress_display() as progress:
+        result = import_conversations(local.store, path, dry_run=dry_run, progress=progress)
+    run.emit(result.model_dump(), _show_imported)
+    if result.added and not dry_run:
+        local.start_background_work()
+        tell("They are private. `memory list --private` shows them.")
 
 
 def export_memories(

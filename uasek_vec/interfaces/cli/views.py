@@ -76,3 +76,12 @@ def show_saved(reply: Reply, verb: str) -> None:
         say("\nOn the same subject:")
         for older in related:
             show_brief(older)
+
+
+def show_purged(reply: Reply) -> None:
+    erased = styled(", ".join(reply["purged"])) or "no memory"
+    say(f"{styled('Erased', fg='green')} {erased} from the store.")
+    if reply["still_in"]:
+        say("These files still hold a copy, and so may git's history:")
+        say("\n".join(f"  {styled(path)}" for path in reply["still_in"]))
+        say("Delete those backups and checkpoints; `uasek-vec context export` renews an export.")

@@ -1,132 +1,129 @@
 """What each host needs to be told, and where."""
 
 import os
-import shlex
-import shutil
-import sys
-import sysconfig
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uasek_vec.config import Role, Settings, absolute
-from uasek_vec.errors import NotFoundError
-from uasek_vec.interfaces.hooks import SETTINGS
+from uasek_vec.config import Role
 
 # With no underscore, at which Gemini splits a tool's name.
 SERVER_NAMES: dict[Role, str] = {"main": "uasek-vec", "sub": "uasek-vec-sub"}
-_HOOK_SECONDS = 20
+READ_ONLY_TOOLS = ("memory_search", "memory_list", "memory_context", "memory_show")
+
+
+class Hook(NamedTuple):
+    hosts_event: str
+    event: str
+    matcher: str | None = None
+
+
+class Files(NamedTuple):
+    """From the project's root, or from the host's home."""
+
+    servers: str
+    hooks: str
 
 
 class Host(NamedTuple):
-    file: str
+    project: Files
+    user: Files
     servers: str
     """The name of its table of servers."""
     options: dict[str, Any]
-    """What a new entry starts with. The user may change these."""
+    """What an entry starts with. The user may change these."""
     reference: str | None
     """How an entry refers to a variable of the host's own environment."""
+    hooks: tuple[Hook, ...]
     next_step: str
-    hooks_file: str | None = None
+    users_next_step: str
+    allowing: tuple[tuple[str, ...], str] | None = None
+    """The list of tools that need no approval, and how it spells ours."""
 
 
 HOSTS = {
     "claude-code": Host(
-        ".mcp.json",
+        Files(".mcp.json", ".claude/settings.json"),
+        Files(".claude.json", ".claude/settings.json"),
         "mcpServers",
-        {"type": "stdio"},
+        {"type": "stdio", "alwaysLoad": True},
         "${{{}:-}}",
-        "Start Claude Code in this project, and approve the uasek-vec server when it asks.",
-        hooks_file=".claude/settings.json",
+        (
+            Hook("SessionStart", "session-start"),
+            Hook("UserPromptSubmit", "prompt"),
+            Hook("SubagentStart", "sub-agent"),
+            Hook("PostToolUse", "file", "Read|Edit|MultiEdit|Write|NotebookEdit"),
+            Hook("Stop", "stop"),
+        ),
+        "Start Claude Code in this project, trust the folder, and approve the uasek-vec server.",
+        "Start Claude Code in any project that you trust.",
+        (("permissions", "allow"), "mcp__uasek-vec__{}"),
     ),
     "codex": Host(
-        ".codex/config.toml",
+        Files(".codex/config.toml", ".codex/hooks.json"),
+        Files(".codex/config.toml", ".codex/hooks.json"),
         "mcp_servers",
-        {"startup_timeout_sec": 30, "tool_timeout_sec": 120},
+        {"startup_timeout_sec": 30, "tool_timeout_sec": 120, "omit_tools_from": ["deferred"]},
         None,
-        "Start Codex in this project. It reads these settings once you trust the project.",
+        (
+            Hook("SessionStart", "session-start"),
+            Hook("UserPromptSubmit", "prompt"),
+            Hook("SubagentStart", "sub-agent"),
+            Hook("PostToolUse", "file", "Bash|apply_patch"),  # It reads files by command.
+            Hook("Stop", "stop"),
+        ),
+        "Start Codex in this project and trust it. Then open /hooks and trust each of ours: until "
+        "then, Codex skips them without a word.",
+        "Start Codex, open /hooks and trust each of ours: until then, it skips them.",
     ),
     "gemini": Host(
-        ".gemini/settings.json",
+        Files(".gemini/settings.json", ".gemini/settings.json"),
+        Files(".gemini/settings.json", ".gemini/settings.json"),
         "mcpServers",
         {},
         "${{{}}}",
-        "Start Gemini CLI in this project. It reads these settings once you trust the folder.",
+        (
+            Hook("SessionStart", "session-start"),
+            Hook("PreCompress", "session-start", "manual"),  # `auto` fires before every request.
+            Hook("BeforeAgent", "prompt"),
+            Hook("BeforeTool", "sub-agent", "^invoke_agent$"),
+            Hook("AfterTool", "file", "^(read_file|write_file|replace)$"),
+            Hook("AfterAgent", "stop"),
+        ),
+        "Start Gemini CLI in this very folder, and trust it. To start it in subfolders too, "
+        "connect with --user.",
+        "Start Gemini CLI in any folder that you trust.",
+        (("tools", "allowed"), "mcp_uasek-vec_{}"),
     ),
     "cursor": Host(
-        ".cursor/mcp.json",
+        Files(".cursor/mcp.json", ".cursor/hooks.json"),
+        Files(".cursor/mcp.json", ".cursor/hooks.json"),
         "mcpServers",
         {"type": "stdio"},
         "${{env:{}}}",
-        "Open this project in Cursor, and switch uasek-vec on in its MCP settings.",
+        (
+            Hook("sessionStart", "session-start"),
+            Hook("preCompact", "session-start"),
+            Hook("beforeSubmitPrompt", "prompt"),
+            Hook("postToolUse", "file"),
+            Hook("afterAgentResponse", "stop"),
+            Hook("stop", "stop"),
+        ),
+        "Open this project in Cursor, trust the workspace, and switch uasek-vec on in its MCP "
+        "settings.",
+        "Switch uasek-vec on in Cursor's MCP settings.",
     ),
 }
-
-_PATHS = ("UASEK_MODELS", "UASEK_HOME", "UASEK_SERVER_CA")
-_OTHER_SETTINGS = (
-    *("UASEK_RESIDENT", "UASEK_RESIDENT_IDLE", "UASEK_AUTOMATIC_BACKUPS"),
-    *("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE", "HF_ENDPOINT"),
-)
-
-
-def server_entry(host: Host, root: Path, role: Role, scope: str | None) -> dict[str, Any]:
-    """Hosts filter the environment, so the entry carries the settings: secrets by name only."""
-    settings = Settings.from_environment()._asdict()
-    values = {f"UASEK_{name.upper()}": value for name, value in settings.items()}
-    values |= {name: os.environ.get(name) for name in _OTHER_SETTINGS}
-    values |= {name: _chosen(name) for name in ("UASEK_SERVER", "UASEK_SERVER_CA")}
-    values["UASEK_TOKEN"] = values["UASEK_SERVER"] and "named only"
-    env = {name: value for name, value in values.items() if value}
-    secrets = [name for name, value in env.items() if _is_secret(name, value)]
-    entry: dict[str, Any] = {
-        "command": _program(),
-        "args": ["--root", str(root), *_narrowing(role, scope), "mcp"],
-        "env": {name: value for name, value in env.items() if name not in secrets},
-    }
-    if host.reference:
-        entry["env"] |= {name: host.reference.format(name) for name in secrets}
-    elif secrets:
-        entry["env_vars"] = secrets
-    return entry
+CLAUDES_LOCAL_FILE = ".claude/settings.local.json"
+"""Has the hooks again: only this one is read when Claude Code starts in a subfolder."""
+CODEX_WAITS = ("mcp_optional_startup_grace_ms",), 10_000
+"""Or a busy machine's first turn goes without the server."""
+_FOLDER_SETTINGS = {"claude-code": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
-def hook_entry(root: Path, event: str, scope: str | None) -> dict[str, Any]:
-    """Forward slashes suit every shell that Claude Code uses."""
-    words = [Path(_program()).as_posix(), "--root", root.as_posix(), *_narrowing("main", scope)]
-    words += ["hook", event]
-    for option, name in SETTINGS.items():
-        words += [option, value] if (value := _chosen(name)) else []
-    return {"type": "command", "command": shlex.join(words), "timeout": _HOOK_SECONDS}
-
-
-def our_hook_words(hook: object) -> list[str]:
-    """The words of its command, if it is `memory ... hook ...`, from whichever installation."""
-    command = hook.get("command") if isinstance(hook, dict) else None
-    try:
-        words = shlex.split(command) if isinstance(command, str) else []
-    except ValueError:
-        return []
-    return words if "hook" in words and Path(words[0]).stem == "memory" else []
-
-
-def _narrowing(role: Role, scope: str | None) -> list[str]:
-    return [*(["--role", role] if role == "sub" else []), *(["--scope", scope] if scope else [])]
-
-
-def _chosen(setting: str) -> str | None:
-    """As it must read from any folder."""
-    value = os.environ.get(setting)
-    return absolute(value).as_posix() if value and setting in _PATHS else value
-
-
-def _is_secret(name: str, value: str) -> bool:
-    if name.endswith(("_URL", "_ENDPOINT")):
-        return "@" in value or "?" in value
-    return name.endswith("_TOKEN")
-
-
-def _program() -> str:
-    """This installation's `memory`, in full: a host does not have the user's PATH."""
-    folders = [sysconfig.get_path("scripts"), str(Path(sys.argv[0]).absolute().parent)]
-    if found := shutil.which("memory", path=os.pathsep.join(folders)) or shutil.which("memory"):
-        return str(Path(found).absolute())
-    raise NotFoundError("The `memory` command was not found. Install uasek-vec with pip first.")
+def paths_of(host: str, root: Path | None) -> list[Path]:
+    """Of its servers and of its hooks: in a project; or, with None, in the user's own settings."""
+    if root:
+        return [root / name for name in HOSTS[host].project]
+    moved = os.environ.get(_FOLDER_SETTINGS.get(host, ""))
+    home = Path((host == "gemini" and os.environ.get("GEMINI_CLI_HOME")) or Path.home())
+    return [Path(moved, Path(name).name) if moved else home / name for name in HOSTS[host].user]

@@ -11,6 +11,7 @@ from uasek_vec.interfaces.connect.jsonc import Keys
 from uasek_vec.text.decoding import MARK, decode, marked_encoding, unicode_encoding
 
 MOST_BYTES = 1_000_000
+_LARGER = {".claude.json": 30_000_000}  # Claude Code keeps its history there too.
 _KINDS = {dict: "a table of names and values", list: "a list"}
 
 
@@ -20,10 +21,11 @@ class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._syntax = toml if path.suffix == ".toml" else jsonc
+        most = _LARGER.get(path.name, MOST_BYTES)
         with explained(f"read {path}"):
             self._existed = path.exists()
-            if self._existed and (not path.is_file() or path.stat().st_size > MOST_BYTES):
-                raise self._unusable(f"it is not a file of at most {MOST_BYTES:,} bytes")
+            if self._existed and (not path.is_file() or path.stat().st_size > most):
+                raise self._unusable(f"it is not a file of at most {most:,} bytes")
             data = path.read_bytes() if self._existed else b""
         text, self._encoding = decode(data, path), unicode_encoding(data)
         self._mark = MARK if marked_encoding(data) else ""

@@ -18,6 +18,9 @@ def read(text: str) -> Any:
 def put(text: str, keys: Keys, value: Any) -> str:
     """With the value at `keys` set. What is missing on the way to it is added."""
     document = tomlkit.parse(text)
+    if not keys[1:] and keys[0] not in document:  # tomlkit would add a line that it never removes.
+        directive = text.partition("\n")[0] + "\n" if text.startswith("#:schema") else ""
+        return directive + tomlkit.dumps({str(keys[0]): value}) + text[len(directive) :]
     parent: Any = document
     rest = list(map(str, keys))
     while rest[1:] and rest[0] in parent:

@@ -1,9 +1,11 @@
-"""A server as the commands' store. Files, and the personal store, stay on this machine."""
+"""A server as the commands' store. Files, the personal store and what is captured stay here."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from uasek_vec.capture import choice
 from uasek_vec.errors import NotAllowedError, NotFoundError, UasekError
 from uasek_vec.interfaces.client import TAKE_IN_PERSONAL, Client, Reply, operation_table
 from uasek_vec.interfaces.http.link import Link
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
     from uasek_vec.transfer.syncing import SyncedFile
 
 _PERSONAL_SHARE, _FEWEST_TOKENS = 4, 50  # A quarter of a pack's budget.
-_MOST_HOOK_CHARACTERS = 10_000
+_MOST_HOOK_BYTES = 9_500
+_ONLY_CAPTURED = {"search": {"private": True}, "recall": {"only_private": True}}
+
+_Ask = Callable[[str, Reply], Reply]
 
 
 class Remote:
@@ -28,15 +33,23 @@ class Remote:
         if declared.get("owner"):
             raise self.refusal()
         arguments.pop("progress", None)
-        personal = self._client.personal_beside()
-        if personal and operation in TAKE_IN_PERSONAL:
-            return self._with_personal(personal, operation, arguments)
+        if operation.startswith("capture.") or arguments.get("private"):
+            return self._client.local.call(operation, **arguments)
+        captured, personal = self._captured(), self._client.personal_beside()
+        if operation in TAKE_IN_PERSONAL:
+            ask: _Ask = self._ask
+            if captured and (only := _ONLY_CAPTURED.get(operation)):
+                ask = partial(_with_local, ask, captured, only)
+            # A local `recall` has read the personal store already.
+            if personal and not (captured and operation == "recall"):
+                ask = partial(_with_local, ask, personal, {})
+            return ask(operation, arguments)
         try:
             return self._ask(operation, arguments)
         except NotFoundError:
-            if personal and declared.get("by_id"):
+            if (local := captured or personal) and declared.get("by_id"):
                 with suppress(NotFoundError):
-                    return personal.call(operation, **arguments)
+                    return local.call(operation, **arguments)
             raise
 
     def refusal(self) -> NotAllowedError:
@@ -82,22 +95,30 @@ class Remote:
             report.differences += long_tasks.artifact_differences(self.root, report.index)
         return report.model_dump(mode="json")
 
-    def _with_personal(self, personal: Client, operation: str, arguments: Reply) -> Reply:
-        """The server's good hits come first, since the two stores' vectors cannot be compared."""
-        whole = arguments.get("tokens") or 2_000
-        share = {"tokens": whole // _PERSONAL_SHARE} if operation == "context" else {}
-        if share and share["tokens"] < _FEWEST_TOKENS:
-            return self._ask(operation, arguments)
-        try:
-            own = personal.call(operation, **arguments | share)
-        except UasekError as error:
-            reply = self._ask(operation, arguments)
-            reply["notices"].append(f"The personal store was left out. {error}")
-            return reply
-        if operation == "search":
-            return _joined_hits(self._ask(operation, arguments), own, arguments.get("limit", 5))
-        rest = {"tokens": whole - own["tokens"] - 1} if share and own["ids"] else {}
-        return _joined_packs(self._ask(operation, arguments | rest), own, is_hook=not share)
+    def _captured(self) -> Client | None:
+        """This machine's store, if the user has ever had conversations captured in it."""
+        client = self._client
+        return None if choice.chosen(client.place, client.settings) is None else client.local
+
+
+def _with_local(ask: _Ask, local: Client, only: Reply, operation: str, arguments: Reply) -> Reply:
+    """The server's good hits come first, since the two stores' vectors cannot be compared."""
+    whole = arguments.get("tokens") or 2_000
+    share = {"tokens": whole // _PERSONAL_SHARE} if operation == "context" else {}
+    is_shared_only = only and arguments.get("private") is False
+    if is_shared_only or (share and share["tokens"] < _FEWEST_TOKENS):
+        return ask(operation, arguments)
+    try:
+        own = local.call(operation, **arguments | only | share)
+    except UasekError as error:
+        reply = ask(operation, arguments)
+        left_out = "What was captured" if only else "The personal store"
+        reply["notices"].append(f"{left_out} was left out. {error}")
+        return reply
+    if operation == "search":
+        return _joined_hits(ask(operation, arguments), own, arguments.get("limit", 5))
+    rest = {"tokens": whole - own["tokens"] - 1} if share and own["ids"] else {}
+    return _joined_packs(ask(operation, arguments | rest), own, is_hook=not share)
 
 
 def _joined_hits(reply: Reply, personal: Reply, limit: int) -> Reply:
@@ -116,7 +137,9 @@ def _joined_hits(reply: Reply, personal: Reply, limit: int) -> Reply:
 
 def _joined_packs(pack: Reply, personal: Reply, *, is_hook: bool) -> Reply:
     text = "\n".join(filter(None, [pack["text"], personal["text"]]))
-    if not personal["ids"] or (is_hook and len(text) > _MOST_HOOK_CHARACTERS):
+    if not personal["ids"] or (is_hook and len(text.encode()) > _MOST_HOOK_BYTES):
         return pack
     added: dict[str, Any] = {name: pack[name] + personal[name] for name in ("ids", "tokens")}
+    if offers := pack.get("offers", []) + personal.get("offers", []):
+        added["offers"] = offers
     return pack | added | {"text": text}

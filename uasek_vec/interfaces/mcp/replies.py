@@ -102,6 +102,8 @@ def _essentials(memory: Reply, size: _Size) -> Reply:
     kept = {name: memory[name] for name in (*_MEMORY_FIELDS, "when", *ARCHIVE)}
     if memory["metadata"] and size.characters == _SIZES[0].characters:
         kept["metadata"] = memory["metadata"]
+    if memory["private"]:
+        kept["private"] = True
     if memory["kind"] != "memory":
         kept["kind"] = memory["kind"]
     if len(memory["content"]) > size.characters:

@@ -9,13 +9,13 @@ from mcp import types
 from mcp.server import Server
 
 from uasek_vec import __version__
+from uasek_vec.interfaces.mcp.greeting import NAME
 
 Wire = dict[str, Any]
 """As the protocol spells it, which both versions take."""
 CallTool = Callable[[str, Wire, str, Any], Awaitable[Wire]]
 """Takes the tool's name, its arguments, the host's name and any HTTP request."""
 
-_NAME = "uasek-vec"
 IS_FIRST_VERSION = version("mcp").startswith("1.")
 
 
@@ -31,8 +31,8 @@ def make_server(instructions: str, tools: Callable[[], list[Wire]], call: CallTo
 
     about: Wire = {"version": __version__, "instructions": instructions}
     if not IS_FIRST_VERSION:
-        return Server(_NAME, **about, on_list_tools=list_tools, on_call_tool=call_tool)
-    server: Any = Server(_NAME, **about)
+        return Server(NAME, **about, on_list_tools=list_tools, on_call_tool=call_tool)
+    server: Any = Server(NAME, **about)
     server.request_handlers |= {
         types.ListToolsRequest: list_tools,
         types.CallToolRequest: lambda request: call_tool(server.request_context, request.params),

@@ -6,7 +6,7 @@ every session, so they are few.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
 from pydantic.alias_generators import to_camel
@@ -15,18 +15,18 @@ from uasek_vec.errors import InvalidInputError
 from uasek_vec.interfaces.client import operation_table
 from uasek_vec.records import Tags, validated
 
-REPLY_TOKENS = 20_000
-"""The most that a reply may cost. Claude Code refuses one of over 25,000."""
+REPLY_TOKENS = 9_500
+"""The most that a reply may cost. That is at most 38,000 bytes, and Gemini CLI cuts at 40,000."""
 
 Arguments = dict[str, Any]
 # All that every host accepts in a schema: Gemini takes one plain type for each argument.
-_PLAIN_KEYS = ("type", "enum", "items", "minimum", "maximum", "default")
+_PLAIN_KEYS = ("type", "enum", "items", "default")
 
 
 class _ToolsOwn(BaseModel):
     """The arguments that no operation takes just so."""
 
-    tokens: int | None = Field(default=None, ge=50, le=REPLY_TOKENS)
+    tokens: int | None = Field(default=None, ge=50, le=20_000)
     offset: NonNegativeInt = 0
     both: Tags | None = None
     dismiss: Tags | None = None
@@ -49,7 +49,10 @@ class Tool:
     """As the agent is told, if not as the operation has it."""
     route: Callable[[Arguments], tuple[str, Arguments]] | None = None
     """For a tool that stands for several operations: the one that its arguments call for."""
-    read_only: bool = False
+    effect: Literal["reads", "adds", "takes away"] = "adds"
+    """The last archives, rewrites or discards something, though nothing is ever erased."""
+    gives: Mapping[str, str] | None = None
+    """The types of its reply's main fields, as far as the tool list has room for them."""
 
     def parse(self, sent: Mapping[str, Any]) -> Arguments:
         """Models often fill an argument that they do not need with null or an empty string."""
@@ -72,16 +75,35 @@ class Tool:
         schema = {"type": "object", "properties": properties, "additionalProperties": False}
         return schema | ({"required": list(map(to_camel, required))} if required else {})
 
+    def described(self) -> dict[str, Any]:
+        """As the protocol lists it."""
+        hints = {"readOnlyHint": True} if self.effect == "reads" else {}
+        hints = hints or {"destructiveHint": self.effect == "takes away"}
+        about = {"description": self.description, "inputSchema": self.schema()}
+        if self.gives:
+            items = {"array": {"items": {"type": "object"}}}
+            fields = {k: {"type": kind, **items.get(kind, {})} for k, kind in self.gives.items()}
+            about["outputSchema"] = {"type": "object", "properties": fields}
+        return about | {"annotations": hints | {"openWorldHint": False}}
+
 
 def _plain(argument: dict[str, Any]) -> dict[str, Any]:
     """An optional argument is one that may be left out, not a choice between a type and null."""
     merged = argument.get("anyOf", [{}])[0] | argument
-    plain = {key: merged[key] for key in _PLAIN_KEYS if merged.get(key) not in (None, [])}
+    plain = {key: merged[key] for key in _PLAIN_KEYS if merged.get(key) not in (None, [], False)}
     return plain | ({"items": _plain(plain["items"])} if "items" in plain else {})
 
 
 def _save(given: Arguments) -> tuple[str, Arguments]:
     return "save", {**given, "by_agent": True}
+
+
+def _edit(given: Arguments) -> tuple[str, Arguments]:
+    return "edit", {**given, "by_agent": True}
+
+
+def _context(given: Arguments) -> tuple[str, Arguments]:
+    return "context", {**given, "tokens": min(given.get("tokens", 2_000), REPLY_TOKENS)}
 
 
 def _commit(given: Arguments) -> tuple[str, Arguments]:
@@ -117,125 +139,133 @@ def _progress(given: Arguments) -> tuple[str, Arguments]:
     return "tasks.resume" if task else "tasks.unfinished", task
 
 
+def listed() -> list[dict[str, Any]]:
+    return [{"name": name, **tool.described()} for name, tool in TOOLS.items()]
+
+
 TOOLS = {
     "memory_save": Tool(
         "save",
-        "Remember one lasting fact, preference, decision or procedure. Nothing is overwritten: "
-        "known content returns the existing memory, and a contradiction is saved and reported.",
+        "Remember one lasting fact, preference, decision or procedure. It overwrites nothing.",
         {
             "title": "3-8 words",
-            "content": "Complete, so that it makes sense on its own",
-            "when": "The tasks or symptoms for which to recall it, as a user would put them, "
-            "parted by semicolons",
-            "tags": "At least a domain and an object",
-            "store": "core: lasting constraints and preferences; episodic: what happened; "
-            "semantic (default): knowledge; procedural: how-tos; vault: what the user said to "
-            "keep for good",
-            "source": "The skill or flow that wrote it",
-            "importance": "Default 0.6; 0.8 for core",
-            "replaces": "The id of a memory to archive in its favour: only if the user stated the "
-            "change, or that one is proven wrong",
-            "personal": "True only if it holds for the user in every project",
-            "metadata": "Flat keys and values, to filter by",
+            "content": "Complete on its own",
+            "when": "Tasks or symptoms that call for it, in a user's words, parted by ;",
+            "tags": "A domain and an object",
+            "store": "core: constraints; episodic: events; procedural: how-tos; vault: the user "
+            "said to keep it for good; else semantic",
+            "source": "",
+            "importance": "0-1",
+            "replaces": "Id to archive, if the user stated the change or it is proven wrong",
+            "personal": "Holds for the user in every project",
+            "metadata": "",
         },
         route=_save,
         required=("title", "content"),  # An agent writes better titles than can be derived.
+        gives={"memory": "object"},
     ),
     "memory_search": Tool(
         "search",
-        "Search long-term memory before answering. Conflicts come first: ask the user about them. "
-        "A hit marked weak is near, but probably not an answer; one with outdated_by has been "
-        "updated.",
+        "Search long-term memory before answering. Ask the user about conflicts. A weak hit is "
+        "probably no answer.",
         {
-            "query": "A question or keywords, with the subject and the domain",
+            "query": "With the subject and the domain",
             "limit": "",
             "store": "",
             "include_archived": "",
-            "tag": "Only memories with all these tags",
+            "tag": "",
             "since": "YYYY-MM-DD",
-            "until": "YYYY-MM-DD",
+            "until": "",
             "source": "",
-            "file": "Only memories about this file or folder",
-            "where": "Only memories with this metadata",
+            "file": "",
+            "where": "Metadata",
         },
-        read_only=True,
+        effect="reads",
+        gives={"hits": "array", "conflicts": "array"},
+    ),
+    "memory_list": Tool(
+        "list",
+        "List memories, newest first. The tag journal has past work.",
+        {
+            "since": "YYYY-MM-DD",
+            "until": "",
+            "source": "",
+            "tag": "",
+            "file": "",
+            "store": "",
+            "limit": "",
+            "offset": "",
+        },
+        effect="reads",
+        gives={"memories": "array", "total": "integer"},
+    ),
+    "memory_edit": Tool(
+        "edit",
+        "Correct a memory, only if the user stated the change or it is proven wrong.",
+        {"id": "", "content": "", "title": "", "when": "", "tags": "", "importance": ""},
+        route=_edit,
+        effect="takes away",
+        gives={"memory": "object"},
     ),
     "memory_forget": Tool(
         "forget",
-        "Archive a memory, by id or by query: only if the user asked, or if it is proven wrong and "
-        "its replacement is stored. An ambiguous query archives nothing and lists the candidates.",
-        {"id": "", "query": "", "reason": "", "replaced_by": "The id of its replacement"},
+        "Archive a memory, only if the user asked, or it is proven wrong and replaced. An "
+        "ambiguous query only lists candidates.",
+        {"id": "", "query": "", "reason": "", "replaced_by": ""},
+        effect="takes away",
+        gives={"archived": "array"},
     ),
     "memory_reflect": Tool(
         "reflections.draft",
-        "Draft a reflection on the memories. Show the user its reflectionId and token request "
-        "(requested + extra - penalty), and wait for their decision.",
-        {
-            "query": "The subject",
-            "limit": "The most memories to draw on",
-            "min_decay_score": "",
-            "requested_tokens": "",
-            "extra_tokens": "",
-            "penalty_tokens": "",
-            "extra_reason": "",
-            "penalty_reason": "",
-        },
+        "Draft a reflection. Show the user its reflectionId and token request, and wait.",
+        dict.fromkeys(
+            (
+                *("query", "limit", "min_decay_score", "requested_tokens", "extra_tokens"),
+                *("penalty_tokens", "extra_reason", "penalty_reason"),
+            ),
+            "",
+        ),
     ),
     "memory_reflect_commit": Tool(
         "reflections.commit",
         "Record the user's decision on the pending reflection. Never decide for them.",
-        {
-            "reflection_id": "",
-            "decision": "",
-            "approved_tokens": "The whole request if approved; 0 if rejected",
-            "reason": "",
-        },
+        {"reflection_id": "", "decision": "", "approved_tokens": "", "reason": ""},
         route=_commit,
     ),
     "memory_context": Tool(
         "context",
-        "Text to work from, within a token budget: open conflicts, core memories, then the best "
-        "hits. Use it as you start a task, or to brief a sub-agent.",
-        {"query": "The task or subject", "tokens": "Default 2000"},
-        read_only=True,
+        "Conflicts, core memories and the best hits for a task, within a token budget.",
+        {"query": "", "tokens": ""},
+        route=_context,
+        effect="reads",
     ),
     "memory_show": Tool(
         "get",
-        "Read a memory that another reply cut short.",
-        {"id": "", "offset": "The character to start at"},
+        "Read a memory that was cut short.",
+        {"id": "", "offset": ""},
         route=_show,
-        read_only=True,
+        effect="reads",
     ),
     "memory_conflicts": Tool(
         "conflicts.resolve",
-        "With no arguments, list open conflicts. Once the user has chosen, settle one: give keep "
-        "and over, or both.",
-        {
-            "keep": "The id that holds",
-            "over": "The id to archive",
-            "both": "Two ids that both hold",
-            "dismiss": 'Ids whose conflicts the user calls false alarms, or ["all"]',
-        },
+        "List open conflicts; or record the user's choice by ids: keep and over, both, or "
+        "dismiss false alarms.",
+        {"keep": "", "over": "", "both": "", "dismiss": 'Or ["all"]'},
         route=_conflicts,
+        effect="takes away",
     ),
     "memory_candidates": Tool(
         "candidates.list",
-        "With no arguments, list what sub-agents have proposed. The main agent accepts or rejects "
-        "each by its id.",
+        "List what sub-agents proposed; or accept or reject one by id.",
         {"accept": "", "reject": ""},
         route=_candidates,
+        effect="takes away",
     ),
     "memory_progress": Tool(
         "tasks.record",
-        "Long tasks. With task, stage and next: record progress. With task alone: check its record "
-        "before you continue, and stop if that fails. With no arguments: list unfinished tasks.",
-        {
-            "task": "A short name",
-            "stage": "",
-            "next": "The next action",
-            "artifacts": "Paths of the files made so far",
-            "finished": "With task: mark it done",
-        },
+        "Long tasks. Record task, stage and next. With task alone, check its record before you "
+        "continue. With nothing, list unfinished ones.",
+        {"task": "", "stage": "", "next": "", "artifacts": "File paths", "finished": ""},
         required=(),
         route=_progress,
     ),

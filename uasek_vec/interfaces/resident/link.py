@@ -30,14 +30,13 @@ class UnreachableError(Exception):
 def ask(message: dict[str, Any]) -> dict[str, Any]:
     """The operation's result. Its own errors are raised here just as they were there."""
     was_sent = False
-    zone = [os.environ.get("TZ"), time.localtime().tm_gmtoff]
     try:
-        request = json.dumps({**message, "installation": residence.installation(), "zone": zone})
+        request = _line_of(message)
         with _connect() as connection:
             if residence.uses_port():
                 _knock(connection)
             was_sent = True
-            reply = json.loads(_exchange(connection, request.encode() + b"\n"))
+            reply = json.loads(_exchange(connection, request))
     except (OSError, ValueError, TypeError) as error:
         raise UnreachableError(was_sent=was_sent) from error
     if "declined" in reply:
@@ -46,6 +45,20 @@ def ask(message: dict[str, Any]) -> dict[str, Any]:
         raise getattr(errors, reply["error"])(reply["message"])
     result: dict[str, Any] = reply["result"]
     return result
+
+
+def tell(message: dict[str, Any]) -> None:
+    """For work that will be done anyway, if later. No answer is waited for."""
+    with suppress(OSError, ValueError, TypeError), _connect() as connection:
+        if residence.uses_port():
+            _knock(connection)
+        connection.sendall(_line_of(message))
+
+
+def _line_of(message: dict[str, Any]) -> bytes:
+    zone = [os.environ.get("TZ"), time.localtime().tm_gmtoff]
+    whole = {**message, "installation": residence.installation(), "zone": zone}
+    return json.dumps(whole).encode() + b"\n"
 
 
 def _knock(connection: socket.socket) -> None:

@@ -79,7 +79,8 @@ class Stores(TendedStores):
 
 def _has_models_for(operation: str | None, models: Path) -> bool:
     """Downloading is the client's, which has the user's terminal and network settings."""
-    needed = [manifest()["embedder"]] if operation in ("recall", None) else manifest().values()
+    only_embeds = operation in ("recall", "capture.status", None)
+    needed = [manifest()["embedder"]] if only_embeds else manifest().values()
     return all(spec.is_in(models) for spec in needed)
 
 

@@ -1,0 +1,1 @@
+"""Fits the model that tells a lasting statement from a passing one."""
