@@ -45,6 +45,10 @@ UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uac00-\ud7af\u0
 # Two characters of an unspaced script count as a word.
 _TITLE_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W{UNSPACED}][^\s{UNSPACED}]*")
 _LONGEST_DERIVED_TITLE = 80
+_OPENING_FENCE = re.compile(r"\A(?:```|~~~)[^`\n]*\n\s*")
+_BRACKETED = re.compile(r"\s*\[([^][]*)\]?\s*")
+_HASH = re.compile(r"[#＃](?=\w)(?!\d+\b)")  # `#12` is a number, and keeps its sign.
+_BEFORE_HASH = re.compile(r"[\s;|](?=[#＃]\w)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -65,22 +69,34 @@ def _check_query(query: str) -> str:
 
 
 def split_tags(value: Any) -> Any:
-    """Accept a list, "a, b", or a JSON array inside a string: hosts send all three."""
+    """Accept a list, "a, b", "#a #b", or a JSON array inside a string: hosts send them all.
+
+    The tags of a list or an array stay as they are, since stored ones pass through here too.
+    """
     if value is None:
         return []
     if isinstance(value, str):
         try:
             value = json.loads(value) if value.lstrip().startswith("[") else value
         except (ValueError, RecursionError):
-            value = value.strip().strip("[]").replace("'", "").replace('"', "")
+            if listed := _BRACKETED.fullmatch(value):
+                value = listed[1].replace("'", "").replace('"', "")
         if isinstance(value, str):
-            value = re.split("[,，、]", value)
+            value = [tag for part in re.split("[,，、]", value) for tag in without_hashes(part)]
     if not isinstance(value, list | tuple | set) or not all(isinstance(t, str) for t in value):
         return value
     unique: dict[str, str] = {}
     for tag in filter(None, map(str.strip, value)):
         unique.setdefault(tag.casefold(), tag)
     return list(unique.values())
+
+
+def without_hashes(typed: str) -> list[str]:
+    """`#ops #backup` is two tags. `C#` and `issue #12` are one each."""
+    if not typed.lstrip().startswith(("#", "＃")):
+        return [typed]
+    tags = (tag.strip().rstrip(";|").rstrip() for tag in _BEFORE_HASH.split(typed))
+    return [tag[1:] if _HASH.match(tag) else tag for tag in tags if tag]
 
 
 def join_situations(value: Any) -> Any:
@@ -259,8 +275,9 @@ def content_hash(text: str) -> bytes:
 
 
 def derive_title(content: str) -> str:
-    """The first words of the first line."""
-    line = content.lstrip()[: 4 * _LONGEST_DERIVED_TITLE].split("\n", 1)[0].lstrip("#>*- \t")
+    """The first words of the first line; of a block of code, those inside its fence."""
+    start = _OPENING_FENCE.sub("", content.lstrip()[: 4 * _LONGEST_DERIVED_TITLE])
+    line = start.split("\n", 1)[0].lstrip("#>*- \t")
     line = (
         re.split(r"(?<=[^\d\s]{3}[.!?])\s(?=.)|(?<=[。！？])", line, maxsplit=1)[0] if line else ""
     )

@@ -59,3 +59,12 @@ def test_installed_completion_completes_commands_and_options(tmp_path):
     )
     assert done.stdout.split() == ["import", "--dry-run", "markdown"], done.stderr
     assert "_memory_completion" in (tmp_path / "shown").read_text()
+
+
+def test_text_may_start_with_a_dash(memory):
+    saved = memory.json("save", "- Use tabs", "--title", "- Tabs", "--tag", "#a #b")["memory"]
+    assert (saved["content"], saved["title"]) == ("- Use tabs", "- Tabs")
+    assert saved["tags"] == ["a", "b"]
+    assert "Use tabs" in memory("search", "-n1", "--no-verify or tabs?", "--fast").stdout
+    assert "search [OPTIONS] -- TEXT" in memory("search", "--no-verify", status=2).stderr
+    assert "requires an argument" in memory("save", "- Use tabs", "--title", status=2).stderr

@@ -2,11 +2,12 @@
 
 import json
 from contextlib import suppress
+from itertools import count
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.transfer.conftest import SAMPLES, json_lines
+from tests.transfer.conftest import SAMPLES, json_lines, sample
 from uasek_vec import UasekError
 from uasek_vec.records import new_memory
 from uasek_vec.transfer import front_matter
@@ -79,6 +80,29 @@ def test_any_json_in_any_field(store, write, fields, format):
 def test_any_markdown(store, write, fields, start, text):
     pairs = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items())
     attempt(store, write(f"---\n{start}{pairs}---\n{text}"), "markdown")
+
+
+@fuzz
+@given(
+    st.lists(
+        st.sampled_from(["---", "+++", "", "tags:", "a = 1", "```", "# A", "## B", "- ", "So:"])
+        | strings_of("title: ", "tags: ", " ", "\t", "- ", "#", "[", "{", '"', ": ", "&a ", "*a"),
+        max_size=10,
+    )
+)
+def test_any_front_matter(store, write, lines):
+    attempt(store, write("\n".join(["---", *lines])), "markdown")
+
+
+@fuzz
+@given(st.sampled_from(["chatgpt.json", "claude-ai.json"]), st.integers(0, 150), values)
+def test_any_value_in_a_chat_export(store, write, name, place, value):
+    places = count()
+
+    def damaged(pairs):
+        return {key: value if next(places) == place else old for key, old in pairs}
+
+    attempt(store, write(json.dumps(json.loads(sample(name), object_pairs_hook=damaged))), None)
 
 
 @fuzz

@@ -185,6 +185,14 @@ def test_a_part_of_mem0_draws_a_warning(store, write):
     assert "20 of 45" in result.warnings[0] and "top_k" in result.warnings[1]
 
 
+def test_mcp_memory_services_stores_are_not_ours(preview):
+    item = {"content_hash": "0a", "export_source": "laptop"}
+    stores = [{**item, "content": name, "store": name} for name in ("default", "core")]
+    read = preview(json_lines({"export_metadata": {}, "memories": stores}))
+    assert [each["tags"] for each in read] == [[], ["store:core"]]
+    assert {each["store"] for each in read} == {"semantic"}
+
+
 def test_mcp_memory_service(preview):
     first, second = preview(sample("memory-service.json"))
     assert (first["tags"], second["tags"]) == (["network", "env:prod"], [])

@@ -109,3 +109,34 @@ def test_a_folder_passes_over_what_is_not_memories(store, write, tmp_path):
     result = import_path(store, folder, dry_run=True)
     assert [each["content"] for each in result.preview] == ["Wanted", "Also wanted"]
     assert (result.formats, result.skipped) == (["markdown", "csv"], 4)
+
+
+LONG = "The schema is shared with billing, which reads it directly. " * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces"),
+    [
+        ("In prod,\nnever:\n- Drop", ["In prod, never: Drop"]),
+        ("Never:\n<!-- ask first -->\n- Drop", ["Never: Drop"]),
+        ("Never use\n- Tabs", ["Never use: Tabs"]),
+        ("Avoid the following.\n- Tabs", ["Avoid the following.: Tabs"]),
+        ("Tests are quick.\n- Use pytest", ["Tests are quick.", "Use pytest"]),
+        ("Tests are quick.\n**Never**\n- Sleep", ["Tests are quick.", "Never: Sleep"]),
+        (f"{LONG}Never:\n- Drop", [LONG[:59], f"{LONG[60:]}Never: Drop"]),
+        (f"{'and ' * 60}never:\n- Drop\n- Add", [f"{'and ' * 60}never:\n- Drop\n- Add"]),
+        (
+            "## A\nNever:\n### Git\n- Force\n### SQL\n- Drop\n## B\n- Test",
+            ["A > Never > Git: Force", "A > Never > SQL: Drop", "B: Test"],
+        ),
+        ("- Test with:\n```\nmake\n```\n- Lint", ["Test with:\n```\nmake\n```", "Lint"]),
+        ("1. Check:\n  - Logs\n2. Ship", ["1. Check:\n  - Logs\n2. Ship"]),
+    ],
+)
+def test_each_piece_stands_alone(preview, text, pieces):
+    assert [each["content"] for each in preview(text, "note.md")] == pieces
+
+
+def test_no_title_is_a_fence_or_a_tables_row(preview):
+    text = "```sh\nmake test\n```\n# 常用命令\n```bash\nnpm test\n```\n# Ports\n| a |\n|---|\n"
+    assert [each["title"] for each in preview(text)] == ["make test", "常用命令", "Ports"]

@@ -39,7 +39,9 @@ DERIVED = {
 }
 """Columns that follow from others."""
 _LOOKED_UP = {
-    "tag": "seq IN (SELECT memory FROM tags WHERE tag = ?)",
+    # A typed `#ops` is `ops`, but a list or an earlier release may have stored it with its sign.
+    "tag": """seq IN (SELECT memory FROM tags
+                      WHERE tag IN (SELECT column1 || ? FROM (VALUES (''), ('#'))))""",
     "metadata": """seq IN (SELECT memory FROM metadata_entries
                            WHERE entry IN (SELECT value FROM json_each(?)))""",
     "other_id": "id NOT IN (SELECT value FROM json_each(?))",

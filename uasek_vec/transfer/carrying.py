@@ -17,6 +17,7 @@ from uasek_vec.records import Memory
 from uasek_vec.results import BulkResult
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.transfer.reading import Changes
+from uasek_vec.transfer.recutting import Recut, as_stored, earlier_forms
 from uasek_vec.transfer.syncing import SyncedFile, sync
 
 _FileName = Annotated[str, Field(max_length=limits.PATH_CHARACTERS)]
@@ -31,6 +32,11 @@ class Arrival(BaseModel):
     heading_length: Annotated[int, Field(ge=0, le=limits.CONTENT_BYTES)] = 0
     part: _FileName | None = None
     is_replayed: bool = False
+
+
+class RecutArrival(Arrival):
+    earlier: list[Arrival] = []
+    """What an earlier release made of the same lines."""
 
 
 class Arrived(BulkResult):
@@ -64,6 +70,7 @@ def take_in(
     progress: OnProgress = silent,
 ) -> Arrived:
     """With `files`, which may be filled as the records are read, the store follows those."""
+    records = as_stored(call, records)
     if files is None:
         return Arrived(**dict(save_many(call, records, dry_run=dry_run, progress=progress)))
     saved, changes = sync(call, records, files, dry_run=dry_run, progress=progress)
@@ -74,12 +81,14 @@ def packed(record: Located) -> dict[str, Any]:
     """As an `Arrival`. A time with no zone is this machine's."""
     fields = {k: times.to_utc(v) if isinstance(v, datetime) else v for k, v in record.items()}
     place = {"where": record.where, **(record.sighting or Sighting(""))._asdict()}
+    if earlier := earlier_forms(record):
+        place["earlier"] = list(map(packed, earlier))
     return {"fields": to_jsonable_python(fields), **place, "is_replayed": record.is_replayed}
 
 
 def receive(
     call: Call,
-    records: list[Arrival],
+    records: list[RecutArrival],
     files: dict[_FileName, SyncedFile] | None = None,
     dry_run: bool = False,
 ) -> Arrived:
@@ -101,4 +110,6 @@ def _unpacked(arrival: Arrival) -> Located:
     record = Located(arrival.where, arrival.fields)
     record.sighting = Sighting(arrival.file, arrival.heading_length, arrival.part)
     record.is_replayed = arrival.is_replayed
+    if isinstance(arrival, RecutArrival) and arrival.earlier:
+        return Recut(record, list(map(_unpacked, arrival.earlier)))
     return record

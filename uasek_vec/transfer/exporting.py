@@ -154,7 +154,7 @@ def _is_untouched(folder: Path) -> bool:
         return True
     if not (folder / _INDEX).is_file():
         return False
-    fields, index = front_matter.split((folder / _INDEX).read_text("utf-8", "replace"))
+    fields, index, _ = front_matter.split((folder / _INDEX).read_text("utf-8", "replace"))
     return "checksum" in fields and fields["checksum"] == _checksum(folder, index)
 
 

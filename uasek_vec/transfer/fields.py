@@ -12,7 +12,7 @@ from typing import Any
 from uasek_vec import limits, times
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.records import Instant, Memory, flat_object, is_flat, join_situations
+from uasek_vec.records import Instant, Memory, flat_object, is_flat, join_situations, without_hashes
 from uasek_vec.text.time_phrases import without_periods
 from uasek_vec.transfer.dates import Dates
 
@@ -156,4 +156,6 @@ def tags_in_cell(text: str) -> str | list[str]:
     """A cell may part its tags with semicolons or bars, to keep clear of the file's commas."""
     if text.lower() in _NOTHING:
         return []
-    return text if text.startswith("[") else re.split("[,;|\n，；、]", text)
+    if text.startswith("["):
+        return text
+    return [tag for part in re.split("[,;|\n，；、]", text) for tag in without_hashes(part)]

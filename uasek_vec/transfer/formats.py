@@ -5,11 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from uasek_vec.config import Store
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import explained
 from uasek_vec.memories.bulk import Located
+from uasek_vec.records import lower_case
+from uasek_vec.transfer.chat_exports import read_chatgpt, read_claude_ai
 from uasek_vec.transfer.json_items import items, read_json
 from uasek_vec.transfer.markdown import read_markdown
 from uasek_vec.transfer.other_tools import read_mcp_graph, read_mcp_memory_service, read_mem0
@@ -26,6 +29,8 @@ READERS: dict[str, Callable[[Reading], Iterator[Located]]] = {
     "mem0": read_mem0,
     "mcp-memory-service": read_mcp_memory_service,
     "claude-transcript": read_transcript,
+    "chatgpt": read_chatgpt,
+    "claude-ai": read_claude_ai,
 }
 SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -74,17 +79,28 @@ def _kind_of_json(reading: Reading) -> str:
         sample = [item for _, item in islice(everything, _ITEMS_SAMPLED)]
     except InvalidInputError as error:  # In a folder, it may well be some program's settings.
         raise UnknownFormatError(str(error)) from None
-    keys: list[str] = []
     for item in sample:
         if kind := _kind_of_item(item, reading):
             return kind
-        keys = keys or (list(item) if isinstance(item, dict) else [])
-    if keys:
+    if first := next((item for item in sample if item and isinstance(item, dict)), None):
         raise UnknownFormatError(
-            f"{reading.source.name} has no `content` field, only {str(keys)[1:-1][:200]}. "
-            "Name the field that holds the text with --column content=NAME."
+            f"{reading.source.name} has no `content` field, only {str([*first])[1:-1][:200]}. "
+            + _advice_for(first)
         )
     return "json"
+
+
+def _advice_for(item: dict[str, Any]) -> str:
+    """`--column` reaches only text at the top of an item."""
+    by_column = "Name the field that holds the text with --column content=NAME."
+    nested = (key for key, value in item.items() if value and isinstance(value, list | dict))
+    inner = next((key for key in nested if "{" in str(item[key])[:2]), None)
+    if inner is None and any(isinstance(value, str) for value in item.values()):
+        return by_column
+    unwrap = 'save the memories as a list of their own, such as [{"content": "..."}].'
+    if inner and any(isinstance(value, str) for value in item.values()):
+        return f"{by_column} If it is inside {inner!r:.60}, {unwrap}"
+    return unwrap.capitalize()
 
 
 def _kind_of_item(item: Any, reading: Reading) -> str | None:
@@ -103,13 +119,26 @@ def _kind_of_item(item: Any, reading: Reading) -> str | None:
             | {"type": _, "sessionId": _, "parentUuid": _}
         ):
             return "claude-transcript"
-        case {"content_hash": _, "content": _} if "store" not in item:
+        case {"mapping": dict()} if item.keys() & {"current_node", "create_time", "title"}:
+            return "chatgpt"
+        case {"chat_messages": list()}:
+            return "claude-ai"
+        case {"conversation_id": _, "rating": _, "user_id": _}:
+            raise UnknownFormatError(
+                f"{reading.source.name} has ratings of ChatGPT's replies. "
+                "Import the conversations.json beside it."
+            )
+        case {"content_hash": _, "content": _} if "export_source" in item or not _is_ours(item):
             return "mcp-memory-service"
         case {"memory": _, "id": _} | {"source_payload": _} if "store" not in item:
             return "mem0"
         case dict() if "content" in reading.names.known(item):
             return "json"
     return None
+
+
+def _is_ours(item: dict[str, Any]) -> bool:
+    return lower_case(item.get("store")) in get_args(Store)
 
 
 def files_in(folder: Path, report: Report) -> list[Path]:

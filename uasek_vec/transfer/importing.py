@@ -33,6 +33,7 @@ from uasek_vec.transfer.fields import (
 )
 from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
+from uasek_vec.transfer.recutting import earlier_forms
 from uasek_vec.transfer.source import (
     SAMPLE_BYTES,
     Source,
@@ -88,9 +89,10 @@ def import_path(
         signature = file_signature(source.path) or ""
         reading = Reading(source, names, report, delimiter, as_scopes)
         for record in _of_file(reading, format, date_order):
-            _apply_options(record, defaults, id_prefix)
-            if not record.is_replayed:
-                record.sighting = (record.sighting or Sighting(file))._replace(file=file)
+            for form in (record, *earlier_forms(record)):
+                _apply_options(form, defaults, id_prefix)
+                if not form.is_replayed:
+                    form.sighting = (form.sighting or Sighting(file))._replace(file=file)
             if len(first) < _PREVIEWED:
                 first.append(record)
             yield record
@@ -219,13 +221,8 @@ def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> I
 
     dates = Dates(order, every_date)
     for record in READERS[format](reading):
-        reading.report.ignore(without_others_privacy(record))
-        tidy(record, dates)
-        if "when" in record and not is_situation(record["when"]) and record.pop("when"):
-            reading.report.ignore(["when"])
-        if "metadata" in record:
-            record["metadata"], is_whole = flat_part(record["metadata"])
-            reading.report.ignore([] if is_whole else ["metadata"])
+        for form in (record, *earlier_forms(record)):
+            _make_storable(form, dates, reading.report)
         yield record
     reading.report.found(format)
     if not source.chosen_encoding and not source.encoding.startswith("utf"):
@@ -233,6 +230,16 @@ def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> I
             f"{source.name} is not UTF-8, and was read as {source.encoding}. "
             "If its text looks wrong, name the encoding with --encoding."
         )
+
+
+def _make_storable(record: Located, dates: Dates, report: Report) -> None:
+    report.ignore(without_others_privacy(record))
+    tidy(record, dates)
+    if "when" in record and not is_situation(record["when"]) and record.pop("when"):
+        report.ignore(["when"])
+    if "metadata" in record:
+        record["metadata"], is_whole = flat_part(record["metadata"])
+        report.ignore([] if is_whole else ["metadata"])
 
 
 def _apply_options(record: Located, defaults: Memory, id_prefix: str) -> None:

@@ -17,7 +17,7 @@ Item = tuple[str, Any]
 
 _LISTS = ("memories", "results", "records", "entities", "relations")
 _OF_AN_EXPORT = {"kind", "access_count", "metadata"}
-_MAYBE_LISTS = ("items", "data", "notes")  # A memory might have one of these as a field.
+_MAYBE_LISTS = ("items", "data", "notes", "conversations")  # Or fields of a memory.
 # With comments, and the fence of a block that was copied from a chat.
 _SPACE = re.compile(r"(?:\s++|(?://|```)[^\n]*+)*+")
 _DECODER = json.JSONDecoder(strict=False)  # Lets a tab be typed inside a string.

@@ -2,20 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
+from itertools import islice
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from uasek_vec import limits
+from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.records import derive_title, split_tags
+from uasek_vec.records import derive_title, split_tags, without_hashes
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.transfer import front_matter
 from uasek_vec.transfer.fields import TIMES
-from uasek_vec.transfer.outline import Piece, pieces
+from uasek_vec.transfer.front_matter import Note
+from uasek_vec.transfer.outline import Outline, Piece
 from uasek_vec.transfer.reading import Reading
+from uasek_vec.transfer.recutting import Recut
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _SESSION = re.compile(rf"Session: ({_DAY} \d\d:\d\d(?::\d\d)?) UTC")
@@ -25,22 +30,59 @@ _LINK_TO_TOPIC = re.compile(r"\[[^]\n]*\]\([^):\n]*\.md\)[^\n]*")
 _INCLUDES = re.compile(r"(?:@(?=\S*[./])\S*+\s*+)++")
 _OUR_INDEX = re.compile(rf"\s*---\s*{front_matter.MARK}: \"?index")
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"\{\{.*\}\}|<%.*%>")
+_NO_PROSE = ("```", "~~~", "|", "<")
+
+
+class _Cut(NamedTuple):
+    record: Located
+    lines: range
+    lead_ins: Iterable[int] = ()
 
 
 def read_markdown(reading: Reading) -> Iterator[Located]:
     source = reading.source
     if _OUR_INDEX.match(source.head):  # It only links to the pages, and can be over the limit.
         return
-    fields, text = front_matter.split(source.text(limits.LINE_BYTES, "Split it into several."))
-    if fields.pop(front_matter.MARK, None) == "memory":
-        yield reading.fields_of({**fields, "content": front_matter.content_of(text)}, source.name)
-    else:
-        yield from _notes(reading, fields, text)
+
+    def unread(line: int) -> None:
+        reading.report.warn(
+            f"{source.place(line + 1)} is in the front matter but is no field, so it was left "
+            "out. Write it as `name: value`, or move it below."
+        )
+
+    text = source.text(limits.LINE_BYTES, "Split it into several.")
+    if page := front_matter.read_page(text, unread):
+        yield reading.fields_of(page, source.name)
+        return
+    outline = lru_cache(maxsize=1)(Outline)
+    earlier = _first_cuts(reading.unreported(), text, outline)
+    for note in front_matter.notes_in(_tidy(text), unread):
+        note = note._replace(fields=_filled_in(reading, note))
+        for record, lines, lead_ins in _cuts(reading, note, outline(note.text).pieces()):
+            forms = {id(x): x for at in (*lead_ins, *lines) if (x := earlier.get(at)) is not None}
+            is_same = record["content"] in (each["content"] for each in forms.values())
+            yield record if is_same or not forms else Recut(record, [*forms.values()])
 
 
-def _notes(reading: Reading, fields: dict[str, Any], text: str) -> Iterator[Located]:
-    source = reading.source
-    text = unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in text.split("\n")))
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in text.split("\n")))
+
+
+def _first_cuts(
+    reading: Reading, text: str, outline: Callable[[str], Outline]
+) -> dict[int, Located]:
+    """By line, what release 0.1 made of it."""
+    fields, text, _ = front_matter.split(text)
+    note = Note(fields, _tidy(text))
+    with suppress(InvalidInputError):  # Then it refused the file.
+        cuts = _cuts(reading, note, outline(note.text).first_pieces())
+        return {at: cut.record for cut in cuts for at in cut.lines}
+    return {}
+
+
+def _cuts(reading: Reading, note: Note, pieces: Iterable[Piece]) -> Iterator[_Cut]:
+    source, (fields, text, start) = reading.source, note
     is_topic = "name" in fields and bool(fields.keys() & {"description", "type", "metadata"})
     shared = _shared_fields(reading, _of_topic(fields) if is_topic else fields)
     title = shared.pop("title", None)
@@ -48,16 +90,49 @@ def _notes(reading: Reading, fields: dict[str, Any], text: str) -> Iterator[Loca
     if is_topic and not _HEADING.search(text):
         # A rule is of little use without the reasons that follow it.
         if content := text.strip() or title:
-            yield _line(source.name, {**shared, "title": title, "content": content}, content)
+            whole = _line(source.name, {**shared, "title": title, "content": content}, content)
+            yield _Cut(whole, range(start, start + text.count("\n") + 1))
         return
-    for piece in pieces(text):
-        where = source.place(piece.line)
+    for piece in pieces:
+        lines = range(start + piece.lines.start, start + piece.lines.stop)
+        where = source.place(lines.start + 1)
         if reason := _reason_to_skip(piece, source.label):
             reading.report.skip(reason, where)
             continue
         dated = _when_it_happened(piece, source.label)
         day = str(dated["created_at"].date()) if dated else ""
-        yield _line(where, {**dated, **shared, **_in_context(piece, title)}, piece.text, day)
+        record = _line(where, {**dated, **shared, **_in_context(piece, title)}, piece.text, day)
+        yield _Cut(record, lines, [start + at for at in piece.lead_ins])
+
+
+def _filled_in(reading: Reading, note: Note) -> dict[str, Any]:
+    """Its fields, without a template's blanks, and with whatever among its tags can be one."""
+    fields = dict(note.fields)
+    for key, value in note.fields.items():
+        field = reading.names.known([key])
+        if field == {"title"} and _PLACEHOLDER.fullmatch(str(value)[: limits.TITLE_CHARACTERS]):
+            reading.report.ignore([key])
+            del fields[key]
+        elif field == {"tags"}:
+            given = listed if isinstance(listed := split_tags(value), list) else [value]
+            texts = [each for each in given if _is_tag(each)]
+            fields[key] = [tag for each in texts for tag in without_hashes(each)]
+            if len(texts) < len(given):
+                reading.report.warn(
+                    f"{reading.source.place(_line_of(key, reading, note))}: a part of `{key}` is "
+                    "no tag, and was left out. Write them as `tags: [one, two]`."
+                )
+    return fields
+
+
+def _is_tag(value: object) -> bool:
+    is_label = isinstance(value, str) and len(value) <= limits.LABEL_CHARACTERS
+    return is_label and not _PLACEHOLDER.search(str(value))
+
+
+def _line_of(key: str, reading: Reading, note: Note) -> int:
+    lines = islice(enumerate(reading.source.lines(), start=1), note.start, None)
+    return next((at for at, line in lines if line.lstrip(" \t\"'").startswith(key)), note.start + 1)
 
 
 def _line(where: str, fields: dict[str, Any], own_text: str, day: str = "") -> Located:
@@ -69,6 +144,7 @@ def _line(where: str, fields: dict[str, Any], own_text: str, day: str = "") -> L
 
 def _of_topic(fields: dict[str, Any]) -> dict[str, Any]:
     """Claude Code's topic files have their details flat, or nested under `metadata`."""
+    fields = dict(fields)
     nested = fields.pop("metadata", None)
     fields = {**nested, **fields} if isinstance(nested, dict) else fields
     name, description = fields.pop("name"), fields.pop("description", None)
@@ -122,7 +198,8 @@ def _in_context(piece: Piece, title: str) -> dict[str, str]:
     if not context:
         return {"content": piece.text}
     gap = " " if piece.text[0].isalpha() or "\n" not in piece.text else "\n"
+    is_prose = gap == " " or not piece.text.startswith(_NO_PROSE)
     return {
-        "title": derive_title(f"{context[-1]}: {piece.text}"),
+        "title": derive_title(f"{context[-1]}: {piece.text}" if is_prose else context[-1]),
         "content": f"{' > '.join(context)}:{gap}{piece.text}",
     }

@@ -78,9 +78,11 @@ def read_mcp_memory_service(reading: Reading) -> Iterator[Located]:
     for where, item in _objects(reading):
         for derived in ("content_hash", "embedding", "created_at_iso", "updated_at_iso"):
             item.pop(derived, None)
+        # Its stores are named by the user, and are not ours even if one is called `core`.
+        stores = [f"store:{name}" for name in _texts(item.pop("store", None)) if name != "default"]
         record = reading.fields_of(item, where)
         tags = _texts(split_tags(record.get("tags")))
-        record["tags"] = _labels([tag for tag in tags if tag != "untagged"])
+        record["tags"] = _labels([tag for tag in tags if tag != "untagged"] + stores)
         record.setdefault("source", "mcp-memory-service")
         yield from _if_it_has_text(reading, record)
 

@@ -1,7 +1,7 @@
 """Cutting Markdown at its headings and bullets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
 from textwrap import dedent
@@ -13,13 +13,21 @@ _BULLET = re.compile(r"\s*[-*+]")
 # As they are pasted from a word processor or a web page.
 _PASTED_MARKER = re.compile(r"^( *+)(?:[•◦▪‣][ \t\xa0]|([-*+]|#{1,6})\xa0)", re.MULTILINE)
 _LONGEST_CONTEXT = 200
+_BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*[:：]?")
+_SENTENCE_START = re.compile(r"(?<=[.!?])\s+(?![a-z\s])|(?<=[。！？])\s*")
+_POINTS_AHEAD = re.compile(
+    r"(?i)\b(?:the following|as follows|these|below|siguientes?|a continuación)\b|以下|如下|下列"
+)
 
 
 class Piece(NamedTuple):
-    line: int
+    lines: range
+    """From 0."""
     context: list[str]
-    """The headings above it, then the line that leads into its list."""
+    """The headings above it, and the lines that lead into them or into its list."""
     text: str
+    lead_ins: tuple[int, ...] = ()
+    """The lines on which those that lead in begin."""
 
 
 class _Block(NamedTuple):
@@ -27,55 +35,122 @@ class _Block(NamedTuple):
     """`h1` to `h6`, `li` for a bullet, `p` for a paragraph, `hr` for a break, or another."""
     start: int
     end: int
-    heading: str
+    label: str
+    """What it gives to the context of others: a heading's text, or the end of a lead-in."""
 
 
 _END = _Block("hr", 0, 0, "")
 
 
-def pieces(text: str) -> Iterator[Piece]:
-    """Each bullet, with all that is nested in it; and each run of other text under a heading.
+class Outline:
+    def __init__(self, text: str) -> None:
+        text = _PASTED_MARKER.sub(lambda found: f"{found[1]}{found[2] or '-'} ", text)
+        self._lines, self._blocks = text.split("\n"), list(_blocks(text))
 
-    A numbered list is not cut, because its steps mean little apart. A heading with nothing
-    under it gives an empty piece.
-    """
-    text = _PASTED_MARKER.sub(lambda found: f"{found[1]}{found[2] or '-'} ", text)
-    lines = text.split("\n")
-    headings: dict[str, str] = {}
-    run: list[_Block] = []
-    lead_in: list[str] = []
+    def pieces(self) -> Iterator[Piece]:
+        """Each bullet, with all that is nested in it; and each run of other text under a heading.
 
-    def text_of(first: _Block, last: _Block) -> str:
-        return "\n".join(lines[first.start : last.end])
+        A numbered list is not cut, because its steps mean little apart. A heading with nothing
+        under it gives an empty piece.
+        """
+        return self._cut(self._joined(), _lead_in)
 
-    for block, following in pairwise([*_blocks(text), _END, _END]):
-        if block.kind != "li":
-            lead_in = []
-        elif run and run[-1].kind == "p" and _leads_in(last := text_of(run[-1], run[-1]).strip()):
-            lead_in = [last]
-            run.pop()
-        if block.kind != "li" and not block.kind.startswith("h"):
-            run.append(block)
-            continue
-        if run:
-            yield Piece(run[0].start + 1, [*headings.values()], text_of(run[0], run[-1]).strip())
-            run = []
-        if block.kind == "li":
-            first, _, rest = _BULLET.sub("", text_of(block, block), count=1).partition("\n")
-            item = f"{first.strip()}\n{dedent(rest)}".strip()
-            yield Piece(block.start + 1, [*headings.values(), *lead_in], item)
-        elif block.kind != "hr":
-            headings = {level: name for level, name in headings.items() if level < block.kind}
-            headings[block.kind] = block.heading
-            if following is _END or "h1" <= following.kind <= block.kind:
-                yield Piece(block.start + 1, [], "")
+    def first_pieces(self) -> Iterator[Piece]:
+        """As release 0.1 cut it, which took only a short line right above a list for a lead-in."""
+
+        def lead_in(paragraph: str, _: bool) -> str:
+            is_label = _ends_in_colon(paragraph) or re.fullmatch(r"\*\*[^*]+\*\*", paragraph)
+            is_short = len(paragraph) <= _LONGEST_CONTEXT and "\n" not in paragraph
+            return paragraph if is_label and is_short else ""
+
+        return self._cut(self._blocks, lead_in, of_sections=False)
+
+    def _joined(self) -> list[_Block]:
+        """Without a cut between what ends in a colon and what it announces, where no lead-in
+        could carry it over."""
+        blocks: list[_Block] = []
+        is_open = False
+        for block in self._blocks:
+            last = blocks[-1] if blocks else _END
+            announces = _ends_in_colon(self._text(last).strip())
+            if block.kind == "comment" and announces and last.kind == "p":
+                continue
+            if block.kind == "li" and last.kind == "ol":
+                is_open = announces or self._lines[block.start].startswith(" ")
+            elif block.kind == "li" and last.kind == "p" and not is_open:
+                is_open = announces and not _lead_in(self._text(last).strip(), True)
+            is_open = is_open and block.kind == "li"
+            is_table = block.kind == "p" and self._lines[block.start].startswith("|")
+            if last.kind == "li" and announces and (block.kind in ("code", "ol") or is_table):
+                blocks[-1] = last._replace(end=block.end)
+            else:
+                blocks.append(block._replace(kind="kept") if is_open else block)
+        return blocks
+
+    def _cut(
+        self, blocks: list[_Block], lead_in: Callable[[str, bool], str], of_sections: bool = True
+    ) -> Iterator[Piece]:
+        above: dict[str, _Block] = {}
+        """By level. `h2+` leads into the sections under an `h2`, and `li` into a list."""
+        run: list[_Block] = []
+
+        def piece(first: _Block, last: _Block, text: str) -> Piece:
+            context = [each.label for each in above.values()]
+            lead_ins = tuple(each.start for each in above.values() if each.kind == "p")
+            return Piece(range(first.start, last.end), context, text, lead_ins)
+
+        for block, following in pairwise([*blocks, _END, _END]):
+            if block.kind != "li":
+                above.pop("li", None)
+            if block.kind not in ("li", "comment") and not block.kind.startswith("h"):
+                run.append(block)
+                continue
+            if run:
+                level, last = max(above, default="li"), run[-1]
+                is_section = of_sections and level < block.kind <= "h6" and following.kind[0] != "h"
+                leads = last.kind == "p" and (block.kind == "li" or is_section)
+                label = lead_in(self._text(last).strip(), block.kind == "li") if leads else ""
+                if text := _without(self._text(run[0]._replace(end=last.end)).strip(), label):
+                    yield piece(run[0], last, text)
+                if label:
+                    label = re.sub(r"\s*\n\s*", " ", label)
+                    above["li" if block.kind == "li" else f"{level}+"] = last._replace(label=label)
+                run = []
+            if block.kind == "li":
+                first, _, rest = _BULLET.sub("", self._text(block), count=1).partition("\n")
+                yield piece(block, block, f"{first.strip()}\n{dedent(rest)}".strip())
+            elif block.kind not in ("hr", "comment"):
+                above = {level: each for level, each in above.items() if level < block.kind}
+                above[block.kind] = block
+                if following is _END or "h1" <= following.kind <= block.kind:
+                    yield Piece(range(block.start, block.end), [], "")
+
+    def _text(self, block: _Block) -> str:
+        return "\n".join(self._lines[block.start : block.end])
 
 
-def _leads_in(paragraph: str) -> bool:
-    is_label = paragraph.rstrip("*_").endswith((":", "：")) or re.fullmatch(
-        r"\*\*[^*]+\*\*", paragraph
-    )
-    return bool(is_label) and len(paragraph) <= _LONGEST_CONTEXT and "\n" not in paragraph
+def _lead_in(paragraph: str, of_list: bool) -> str:
+    """If it announces what follows: as many of its last sentences as a context has room for."""
+    last_line = paragraph.rpartition("\n")[2].strip()
+    if of_list and _BOLD_LINE.fullmatch(last_line) and len(last_line) <= _LONGEST_CONTEXT:
+        return last_line
+    starts = [0, *(found.end() for found in _SENTENCE_START.finditer(paragraph))]
+    ends = [paragraph[at:] for at in starts if 0 < len(paragraph) - at <= _LONGEST_CONTEXT]
+    if not ends or last_line.startswith(("|", "@")):
+        return ""
+    is_unfinished = paragraph == last_line and paragraph[-1].isalpha() and len(starts) == 1
+    is_pointer = of_list and (is_unfinished or _POINTS_AHEAD.search(ends[-1]))
+    return ends[0] if _ends_in_colon(paragraph) or is_pointer else ""
+
+
+def _ends_in_colon(text: str) -> bool:
+    return text.rstrip("*_").endswith((":", "："))
+
+
+def _without(text: str, lead_in: str) -> str:
+    """Only a cut at a space leaves words that can be found in the file again."""
+    rest = text.removesuffix(lead_in)
+    return rest.strip() if not rest or rest[-1].isspace() else text
 
 
 def _blocks(text: str) -> Iterator[_Block]:
@@ -92,9 +167,14 @@ def _blocks(text: str) -> Iterator[_Block]:
             heading = following.content if following and token.type == "heading_open" else ""
             # A paragraph with a rule right under it is a heading only by accident.
             is_prose = "\n" in heading or len(heading) > _LONGEST_CONTEXT
-            yield _Block(
-                "hr" if is_comment else "p" if is_prose else token.tag, start, end, heading
-            )
+            kind = "comment" if is_comment else "p" if is_prose else token.tag
+            yield _Block(kind, start, end, heading)
+
+
+def code_lines(text: str) -> set[int]:
+    """Those inside fences, from 0."""
+    spans = (token.map for token in _parser().parse(text) if token.type == "fence" and token.map)
+    return {line for span in spans for line in range(*span)}
 
 
 @cache

@@ -1,11 +1,12 @@
 """The table of `memory` commands. A command's module is imported only when it is run."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from uasek_vec import __version__
 from uasek_vec.config import Role
@@ -64,6 +65,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
+_OPTION = re.compile(r"(?s)--?[^\W\d][\w-]*(?:=.*)?")
+
 RootOption = Annotated[
     Path | None,
     typer.Option(
@@ -87,6 +90,42 @@ class PlainApp(typer.Typer):
         )
 
 
+class _TextCommand(TyperCommand):
+    """Its text may start with a dash, as a bullet does. What could be a misspelt option may not."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, self._text_last(args))
+        except Exception as error:  # Its class is click's or typer's own, by typer's version.
+            takes_text = any(each.param_type_name == "argument" for each in self.params)
+            if takes_text and hasattr(error, "possibilities"):
+                problem = error.format_message()  # type: ignore[attr-defined]
+                ctx.fail(
+                    f"{problem}\nIf it is text, put it last, after `--`: "
+                    f"{ctx.command_path} [OPTIONS] -- TEXT"
+                )
+            raise
+
+    def _text_last(self, args: list[str]) -> list[str]:
+        with_value = {
+            name
+            for each in self.params
+            if each.param_type_name == "option" and not getattr(each, "is_flag", False)
+            for name in each.opts
+        }
+        options, texts, words = list[str](), list[str](), iter(args)
+        for word in words:
+            if word == "--":
+                texts += words
+            elif word not in with_value:
+                (options if _OPTION.fullmatch(word) else texts).append(word)
+            elif (value := next(words, None)) is None:
+                return [*options, word]  # The parser says what is missing.
+            else:
+                options += [word, value]
+        return [*options, "--", *texts] if any(each[:1] == "-" for each in texts) else args
+
+
 class _LazyGroup(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
@@ -100,7 +139,7 @@ class _LazyGroup(TyperGroup):
         function = getattr(import_module(f"{__package__}.{module}"), name)
         app = PlainApp(add_completion=False)
         details = (function.__doc__ or "").replace("\n    ", "\n")
-        app.command(cmd_name, help=f"{summary}\n\n{details}")(for_typer(function))
+        app.command(cmd_name, cls=_TextCommand, help=f"{summary}\n\n{details}")(for_typer(function))
         return typer.main.get_command(app)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
