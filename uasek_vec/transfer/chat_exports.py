@@ -42,7 +42,7 @@ def read_chatgpt(reading: Reading) -> Iterator[Located]:
         parents = {key: _text(node.get("parent")) for key, node in nodes.items()}
         messages = {key: _object(node.get("message")) for key, node in nodes.items()}
         for message in _branch(reading, where, messages, parents, item.get("current_node")):
-            role = _ROLES.get(_text(_object(message.get("author")).get("role")))
+            role = _role(_object(message.get("author")).get("role"))
             is_hidden = _object(message.get("metadata")).get("is_visually_hidden_from_conversation")
             text = _chatgpt_text(message)
             text = _MARKED.sub(_shown, text) if role == "assistant" else text
@@ -58,7 +58,7 @@ def read_claude_ai(reading: Reading) -> Iterator[Located]:
         messages = {_text(each.get("uuid")) or str(at): each for at, each in listed}
         leaf = item.get("current_leaf_message_uuid")
         for message in _branch(reading, where, messages, _claude_parents(messages), leaf):
-            role = _ROLES.get(_text(message.get("sender")))
+            role = _role(message.get("sender"))
             yield from _turn(reading, chat, role, _claude_text(message), message.get("created_at"))
 
 
@@ -152,6 +152,10 @@ def _turn(
     turn = Located(chat.where, fields)
     turn.sighting, turn.is_replayed = Sighting("", len(content) - len(text)), True
     yield turn
+
+
+def _role(name: object) -> str | None:
+    return _ROLES.get(_text(name).strip().lower())
 
 
 def _joined(parts: list[Any]) -> str:
