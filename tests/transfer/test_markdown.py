@@ -129,6 +129,11 @@ LONG = "The schema is shared with billing, which reads it directly. " * 4
             "## A\nNever:\n### Git\n- Force\n### SQL\n- Drop\n## B\n- Test",
             ["A > Never > Git: Force", "A > Never > SQL: Drop", "B: Test"],
         ),
+        (
+            f"## A\n{LONG}Parts:\n### Git\n- Force\n### SQL\n- Drop",
+            [f"A: {LONG}Parts:\n### Git\n- Force", "A > SQL: Drop"],
+        ),
+        (f"# A\n{LONG[:120]}Log:\n## 2026-01-05\n- Ran", [f"A > {LONG[:120]}Log: Ran"]),
         ("- Test with:\n```\nmake\n```\n- Lint", ["Test with:\n```\nmake\n```", "Lint"]),
         ("1. Check:\n  - Logs\n2. Ship", ["1. Check:\n  - Logs\n2. Ship"]),
     ],

@@ -13,6 +13,7 @@ _BULLET = re.compile(r"\s*[-*+]")
 # As they are pasted from a word processor or a web page.
 _PASTED_MARKER = re.compile(r"^( *+)(?:[•◦▪‣][ \t\xa0]|([-*+]|#{1,6})\xa0)", re.MULTILINE)
 _LONGEST_CONTEXT = 200
+_LONGEST_ABOVE_SECTIONS = 60
 _BOLD_LINE = re.compile(r"\*\*[^*\n]+\*\*[:：]?")
 _SENTENCE_START = re.compile(r"(?<=[.!?])\s+(?![a-z\s])|(?<=[。！？])\s*")
 _POINTS_AHEAD = re.compile(
@@ -53,7 +54,7 @@ class Outline:
         A numbered list is not cut, because its steps mean little apart. A heading with nothing
         under it gives an empty piece.
         """
-        return self._cut(self._joined(), _lead_in)
+        return self._cut(self._with_sections(self._joined()), _lead_in)
 
     def first_pieces(self) -> Iterator[Piece]:
         """As release 0.1 cut it, which took only a short line right above a list for a lead-in."""
@@ -85,6 +86,22 @@ class Outline:
                 blocks[-1] = last._replace(end=block.end)
             else:
                 blocks.append(block._replace(kind="kept") if is_open else block)
+        return blocks
+
+    def _with_sections(self, blocks: list[_Block]) -> list[_Block]:
+        """A whole sentence that announces a sub-heading stays with that one section. Put before
+        every piece below it, it would make them seem to be about the same thing."""
+        headings = [at for at, block in enumerate(blocks) if "h1" <= block.kind <= "h6"]
+        whole, blocks = [*blocks, _END._replace(kind="h1")], list(blocks)
+        for parent, at, end in zip(headings, headings[1:], [*headings[2:], -1], strict=False):
+            before, level = whole[at - 1], whole[at].kind
+            paragraph = self._text(before).strip() if before.kind == "p" else ""
+            is_long = len(paragraph) > _LONGEST_ABOVE_SECTIONS and _ends_in_colon(paragraph)
+            is_dated = re.match(r"\d{4}-", whole[at].label)  # Its notes would lose their day.
+            if is_long and not is_dated and whole[parent].kind < level >= whole[end].kind:
+                for inside in range(at, end % len(whole)):
+                    if whole[inside].kind not in ("hr", "comment"):
+                        blocks[inside] = whole[inside]._replace(kind="kept")
         return blocks
 
     def _cut(
