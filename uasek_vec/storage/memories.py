@@ -241,7 +241,9 @@ class MemoryTable(Table):
 
     def _select(self, clauses: str, values: Sequence[Any]) -> Iterator[Memory]:
         table = (
-            "(SELECT * FROM memories WHERE NOT private)" if self._db.hides_private else "memories"
+            "(SELECT * FROM memories WHERE NOT private) AS memories"
+            if self._db.hides_private
+            else "memories"
         )
         return map(_from_row, self._db.execute(f"SELECT {_COLUMNS} FROM {table} {clauses}", values))
 
