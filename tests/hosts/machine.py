@@ -25,6 +25,9 @@ _CODEX_SETTINGS = """\
 model = "gpt-5.5"
 model_provider = "scripted"
 
+[sandbox_workspace_write]
+exclude_slash_tmp = true  # Or it leaves an empty /tmp/.git, which makes /tmp a project.
+
 [model_providers.scripted]
 name = "scripted"
 base_url = "{url}/v1"

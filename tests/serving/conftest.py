@@ -49,3 +49,12 @@ def api(store, url):
         yield lambda name, **options: Api(
             exits.enter_context(client_of(url, store.tokens.add(name, **options).token))
         )
+
+
+@pytest.fixture
+def laptop(tmp_path, store, url, monkeypatch):
+    """The root of a project that uses the server."""
+    monkeypatch.setenv("UASEK_SERVER", url)
+    monkeypatch.setenv("UASEK_TOKEN", store.tokens.add("ann").token)
+    (folder := tmp_path / "laptop").mkdir()
+    return folder

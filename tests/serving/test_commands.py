@@ -29,15 +29,6 @@ from uasek_vec.interfaces.http.link import Link
 from uasek_vec.interfaces.http.server import Certificate
 
 
-@pytest.fixture
-def laptop(tmp_path, store, url, monkeypatch):
-    """The root of a project that uses the server."""
-    monkeypatch.setenv("UASEK_SERVER", url)
-    monkeypatch.setenv("UASEK_TOKEN", store.tokens.add("ann").token)
-    (folder := tmp_path / "laptop").mkdir()
-    return folder
-
-
 def test_the_commands_hooks_and_mcp_share_the_servers_memory(store, laptop):
     async def over_mcp():
         async with spawned(laptop) as agent:

@@ -19,7 +19,7 @@ from uasek_vec.capture.lasting import Model, candidates_in, runs_in, words_in
 from uasek_vec.capture.words import own_words
 from uasek_vec.inference.runtime import Embedder
 
-THRESHOLD = 2.5
+THRESHOLD = 1.0
 """In log-odds. A third of the examples are lasting, and only a sixteenth of real prompts."""
 
 _COMMON_FROM, _FEWEST_USES = 8, 3

@@ -38,11 +38,15 @@ def own_words(prompt: str) -> str:
     paragraphs = _paragraphs(prompt)
     typed = list(_before_any_paste(paragraphs))
     # The request often follows what was pasted.
-    if len(typed) < len(paragraphs) > 1 and _is_remark(paragraphs[-1], paragraphs[-2], typed):
+    if (
+        paragraphs[1:]
+        and paragraphs[-1] not in typed
+        and _is_remark(paragraphs[-1], paragraphs[-2])
+    ):
         typed.append(paragraphs[-1])
-    if sum(len(line) for lines in typed for line in lines) > _LONGEST_TYPED:
-        typed = typed[:: len(typed) - 1 or 1]
-    prose = ("\n".join(_prose_of(lines)) for lines in typed)
+    prose = ["\n".join(_prose_of(lines)) for lines in typed]
+    if sum(map(len, prose)) > _LONGEST_TYPED:
+        prose = prose[:: len(prose) - 1 or 1]
     return "\n".join(each for each in prose if 0 < len(each) <= _LONGEST_PARAGRAPH)
 
 
@@ -52,8 +56,8 @@ def gist(reply: str, prompt: str = "") -> str:
         return ""
     for secret in secrets_in(_ends_of(prompt)):
         reply = reply.replace(secret, REDACTED)
-    lines = (line for lines in _paragraphs(reply) for line in lines)
-    prose = (_ITEM.sub("", line).replace("**", "") for line in lines if _is_prose(line))
+    lines = (line.replace("**", "") for lines in _paragraphs(reply) for line in lines)
+    prose = (_ITEM.sub("", line) for line in lines if _is_prose(line))
     return opening("\n".join(prose), _GIST_CHARACTERS)
 
 
@@ -92,7 +96,7 @@ def _ends_of(text: str) -> str:
     if len(text) <= 2 * _END_CHARACTERS:
         return text
     head, tail = text[:_END_CHARACTERS].rpartition("\n")[0], text[-_END_CHARACTERS:]
-    return "\n".join([head, "---", tail.partition("\n")[2]])
+    return "\n".join([head, "", "---", tail.partition("\n")[2]])
 
 
 def _before_any_paste(paragraphs: list[list[str]]) -> Iterator[list[str]]:
@@ -113,10 +117,10 @@ def _is_typed_list(lines: list[str]) -> bool:
     return len(lines) <= _MOST_TYPED_ITEMS and all(map(_ITEM.match, lines))
 
 
-def _is_remark(lines: list[str], before: list[str], typed: list[list[str]]) -> bool:
+def _is_remark(lines: list[str], before: list[str]) -> bool:
     """A last line is the user's if it asks something, or if what was pasted is no prose."""
     is_short = len(lines) == 1 and len(lines[0]) <= _LONGEST_REMARK
-    follows_output = before not in typed and not _prose_of(before) and before[-1][0] != "#"
+    follows_output = not any(map(_is_prose, before[-2:])) and not before[-1].startswith("#")
     return is_short and (follows_output or lines[0].endswith(("?", "？")))
 
 

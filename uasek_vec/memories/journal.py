@@ -5,22 +5,27 @@ from uasek_vec.results import Hit
 from uasek_vec.text.subjectless import is_only_about_days
 from uasek_vec.text.time_phrases import asked_periods
 
-_PLACES_FOR_EACH_ENTRY = 3
+_PLACES_FOR_EACH_ENTRY = 4
 # An entry has the words of a past task, and so resembles the next more than a note does.
 _WORTH = 0.7
+_MAY_ANSWER = 0.3  # In relevance. A task's right note is often a weak hit.
 
 
 def with_journal(query: str, notes: list[Hit], entries: list[Hit], limit: int) -> list[Hit]:
-    """A note that answers comes first, unless the question is only about some days."""
+    """The best note leads, unless it is far off or the question names some days."""
     if not entries:
         return notes
     good = [hit for hit in entries if not hit.weak]
-    if asks_what_happened(query):
-        return _each_once([*good, *notes, *entries])[:limit]
-    answers, others = [hit for hit in notes if not hit.weak], [hit for hit in notes if hit.weak]
-    rivals = [*answers[1:], *good[: max(limit // _PLACES_FOR_EACH_ENTRY, 1)]]
+    if asked_periods(query, times.today()):
+        room = limit if asks_what_happened(query) else (limit + 1) // 2
+        return _each_once([*good[:room], *notes, *entries])[:limit]
+    first = [hit for hit in notes[:1] if not hit.weak or hit.relevance >= _MAY_ANSWER]
+    rivals = [
+        *(hit for hit in notes if not hit.weak),
+        *good[: limit // _PLACES_FOR_EACH_ENTRY or 1],
+    ]
     rivals.sort(key=lambda hit: -hit.score * (_WORTH if hit.memory.is_journal else 1))
-    return _each_once([*answers[:1], *rivals, *good, *others, *entries])[:limit]
+    return _each_once([*first, *rivals, *notes, *entries])[:limit]
 
 
 def asks_what_happened(query: str) -> bool:

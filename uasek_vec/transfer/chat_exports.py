@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.storage.origins import Sighting
 from uasek_vec.transfer.json_items import items
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import printable
+from uasek_vec.transfer.transcripts import NOT_SAID, as_memory
 
-_NOT_SAID = "not said by the user or the assistant"
 _NO_TEXT = "tool call, thinking, picture or attachment"
 _REPLACED = "message that was edited or regenerated"
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant"}
@@ -135,23 +134,11 @@ def _turn(
     reading: Reading, chat: _Chat, role: str | None, text: str, time: Any
 ) -> Iterator[Located]:
     if role is None or not (text := text.strip()):
-        reading.report.skip(_NO_TEXT if role else _NOT_SAID, chat.where)
+        reading.report.skip(_NO_TEXT if role else NOT_SAID, chat.where)
         return
-    content = f"{role.title()}: {text}"
-    if len(content.encode()) > limits.CONTENT_BYTES:
-        reading.report.skip(f"message over {limits.CONTENT_BYTES:,} bytes", chat.where)
-        return
-    fields = {
-        "content": content,
-        "store": "episodic",
-        "created_at": time or chat.began,
-        "source": chat.source[: limits.LABEL_CHARACTERS],
-        "tags": ["transcript", role],
-        "metadata": {"chat": chat.title[: limits.TITLE_CHARACTERS]} if chat.title else {},
-    }
-    turn = Located(chat.where, fields)
-    turn.sighting, turn.is_replayed = Sighting("", len(content) - len(text)), True
-    yield turn
+    metadata = {"chat": chat.title[: limits.TITLE_CHARACTERS]} if chat.title else {}
+    fields = {"created_at": time or chat.began, "metadata": metadata}
+    yield from as_memory(reading, chat.where, chat.source, role, text, fields)
 
 
 def _role(name: object) -> str | None:

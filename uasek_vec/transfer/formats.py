@@ -119,6 +119,14 @@ def _kind_of_item(item: Any, reading: Reading) -> str | None:
             | {"type": _, "sessionId": _, "parentUuid": _}
         ):
             return "claude-transcript"
+        case (
+            {"type": "session_meta", "payload": dict()}
+            | {"sessionId": _, "projectHash": _}
+            | {"role": "user", "message": {"content": list()}}
+        ):
+            raise UnknownFormatError(
+                f"{reading.source.name} is a coding agent's transcript. Import it with --capture."
+            )
         case {"mapping": dict()} if item.keys() & {"current_node", "create_time", "title"}:
             return "chatgpt"
         case {"chat_messages": list()}:

@@ -13,7 +13,7 @@ from uasek_vec.transfer.json_items import items
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import printable
 
-_NOT_SAID = "not said by the user or the assistant"
+NOT_SAID = "not said by the user or the assistant"
 
 
 class _Said(NamedTuple):
@@ -30,17 +30,22 @@ def read_transcript(reading: Reading) -> Iterator[Located]:
     for _, group in groupby(_said(reading), key=lambda said: said.reply):
         parts = list(group)
         first, text = parts[0], "\n\n".join(part.text for part in parts)
-        content = f"{first.role.title()}: {text}"
-        if len(content.encode()) > limits.CONTENT_BYTES:
-            reading.report.skip(f"message over {limits.CONTENT_BYTES:,} bytes", first.where)
-            continue
-        fields = {"content": content, "store": "episodic", "created_at": first.time}
-        source = f"claude-code:{first.session}"[: limits.LABEL_CHARACTERS]
-        turn = Located(
-            first.where, {**fields, "source": source, "tags": ["transcript", first.role]}
-        )
-        turn.sighting, turn.is_replayed = Sighting("", len(content) - len(text)), True
-        yield turn
+        source, fields = f"claude-code:{first.session}", {"created_at": first.time}
+        yield from as_memory(reading, first.where, source, first.role, text, fields)
+
+
+def as_memory(
+    reading: Reading, where: str, source: str, role: str, text: str, fields: dict[str, Any]
+) -> Iterator[Located]:
+    """One message of any conversation, unless it is too long."""
+    content = f"{role.title()}: {text}"
+    if len(content.encode()) > limits.CONTENT_BYTES:
+        reading.report.skip(f"message over {limits.CONTENT_BYTES:,} bytes", where)
+        return
+    turn = Located(where, {"content": content, "store": "episodic", **fields})
+    turn |= {"source": source[: limits.LABEL_CHARACTERS], "tags": ["transcript", role]}
+    turn.sighting, turn.is_replayed = Sighting("", len(content) - len(text)), True
+    yield turn
 
 
 def _said(reading: Reading) -> Iterator[_Said]:
@@ -53,14 +58,14 @@ def _said(reading: Reading) -> Iterator[_Said]:
             case dict() if queued := queued_message(line):
                 role, message, text = "user", {}, _text(queued)
             case _:
-                reading.report.skip(_NOT_SAID, where)
+                reading.report.skip(NOT_SAID, where)
                 continue
         session, time = _string(line, "sessionId") or session, line.get("timestamp") or time
         identity = _string(line, "uuid")
         if text is None:
             reading.report.skip("tool call, tool result or thinking", where)
         elif not text or is_claude_codes_own(line):
-            reading.report.skip(_NOT_SAID, where)
+            reading.report.skip(NOT_SAID, where)
         elif identity and identity in seen:
             reading.report.skip("repeated line", where)
         else:

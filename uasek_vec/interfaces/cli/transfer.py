@@ -22,7 +22,10 @@ from uasek_vec.interfaces.cli.views import details
 from uasek_vec.interfaces.client import Reply
 
 _MARKDOWN_FOLDER = Path("memory-export")
-_FORMATS = "json, csv, markdown, mcp-memory, mem0, mcp-memory-service or claude-transcript"
+_FORMATS = (
+    "json, csv, markdown, mcp-memory, mem0, mcp-memory-service, chatgpt, claude-ai or "
+    "claude-transcript"
+)
 
 
 def import_memories(
@@ -59,9 +62,10 @@ def import_memories(
         ),
     ] = False,
 ) -> None:
-    """It reads JSON Lines, JSON, CSV, TSV, Markdown, Claude Code transcripts, and the files of
-    mem0, mcp-memory-service and the MCP reference server, and tells them apart by their content.
-    Either all of it is saved or none, and importing twice adds nothing."""
+    """It reads JSON Lines, JSON, CSV, TSV, Markdown, the chats of Claude Code, ChatGPT and
+    claude.ai, and the files of mem0, mcp-memory-service and the MCP reference server, and tells
+    them apart by their content. Either all of it is saved or none, and importing twice adds
+    nothing."""
     if run.options.pop("capture"):
         _import_conversations(run, path, dry_run)
         return
