@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from uasek_vec.config import Settings
 from uasek_vec.errors import (
+    ChangedError,
     InvalidInputError,
     ModelError,
     NotFoundError,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AsyncMemoryStore",
+    "ChangedError",
     "Conflict",
     "ExportResult",
     "ForgetResult",

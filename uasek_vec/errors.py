@@ -21,6 +21,10 @@ class NotAllowedError(RefusedError):
     """The caller's role or scope does not reach that far."""
 
 
+class ChangedError(RefusedError):
+    """What was to be changed is no longer at the version that was given as `if_version`."""
+
+
 class ModelError(UasekError):
     """A model is missing, cannot be prepared, or is not the store's own."""
 

@@ -2,26 +2,35 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from uasek_vec.records import Memory
+from uasek_vec.versions import version_of
 
 
-class Conflict(BaseModel):
-    """Two memories that cannot both be true now. The user decides between them."""
-
+class _Pair(BaseModel):
     memories: list[Memory]
     """The older, then the newer."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def version(self) -> str:
+        """The `if_version` of a decision on them."""
+        return version_of(each.updated_at for each in self.memories)
+
+
+class Conflict(_Pair):
+    """Two memories that cannot both be true now. The user decides between them."""
+
     sentences: list[str]
     """The clashing sentence of each."""
     reason: str
     confidence: float
 
 
-class Duplicate(BaseModel):
+class Duplicate(_Pair):
     """Two memories that seem to say the same thing in other words. Both are kept."""
 
-    memories: list[Memory]
     confidence: float
 
 
@@ -30,6 +39,8 @@ class CandidateList(BaseModel):
     """What sub-agents saved. Search returns none of them until the main agent accepts it."""
     replacing: dict[str, list[str]] = Field(default={}, exclude_if=lambda ids: not ids)
     """By a candidate's id: the memories that accepting it would replace."""
+    versions: dict[str, str] = Field(default={}, exclude_if=lambda versions: not versions)
+    """By the id of each that would replace some: an `if_version` that covers those too."""
 
 
 class SaveResult(BaseModel):

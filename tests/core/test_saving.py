@@ -4,7 +4,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.conftest import contents, snapshot
-from uasek_vec import InvalidInputError, MemoryStore, NotFoundError, RefusedError, limits
+from uasek_vec import (
+    InvalidInputError,
+    MemoryStore,
+    NotFoundError,
+    RefusedError,
+    import_path,
+    limits,
+)
 
 
 def test_every_field_is_kept_across_processes_opening_the_store(store, root):
@@ -182,3 +189,31 @@ def test_reading_creates_nothing(store, root):
     assert store.search("anything").hits == []
     assert store.list().total == store.stats().memories == len(list(store.export())) == 0
     assert list(root.iterdir()) == []
+
+
+def test_saving_a_vault_memory_again_leaves_it_in_the_vault(store):
+    store.save("Never commit signing keys.", store="vault")
+    again = store.save("Never commit signing keys.", store="core")
+    assert again.memory.store == "vault" and "stays there" in again.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "# Guide\n\n## Style\n\n- Always use tabs.\n",
+        "# Guide\n\n## Note: style\n\n- Always use tabs.\n",
+        "# Guide\n\n## Style\n\n`tabs` always\nand everywhere.\n",
+        "# Guide\n\n## Style\n\n```sh\nfmt --tabs\n```\n",
+    ],
+)
+def test_an_imported_title_follows_its_text(store, tmp_path, page):
+    def imported(text, into):
+        (file := tmp_path / "guide.md").write_text(text)
+        import_path(into, file)
+        return into.list().memories[0]
+
+    before = imported(page, store)
+    wanted = imported(page.replace("tabs", "spaces"), store.scoped("other"))
+    assert store.edit(before.id, content=wanted.content).memory.title == wanted.title
+    store.edit(before.id, title="How we indent")
+    assert store.edit(before.id, content=before.content).memory.title == "How we indent"

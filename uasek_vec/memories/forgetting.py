@@ -3,12 +3,14 @@
 import re
 
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.unchanged import require_unchanged
 from uasek_vec.engine.writing import archive, unarchive
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.searching import find_hits
 from uasek_vec.records import Label, Memory, Query, Reason
 from uasek_vec.results import ForgetResult, SaveResult
 from uasek_vec.storage.filters import where
+from uasek_vec.versions import Version
 
 _CONSIDERED = 5
 _SURE_RELEVANCE = 0.6
@@ -27,6 +29,7 @@ def forget(
     query: Query | None = None,
     reason: Reason | None = None,
     replaced_by: Label | None = None,
+    if_version: Version | None = None,
 ) -> ForgetResult:
     """Archive a memory: by `id`, or by a `query` that means only one. Nothing is deleted."""
     if id is not None and query is None:
@@ -40,14 +43,16 @@ def forget(
     else:
         raise InvalidInputError("Say what to forget: give either an id or a query.")
     with call.db.write():
+        require_unchanged(call, [call.memories.find(memory.id)], if_version)
         return ForgetResult(archived=[archive(call, memory.id, reason, replaced_by)])
 
 
-def restore(call: Call, id: Label) -> SaveResult:
+def restore(call: Call, id: Label, *, if_version: Version | None = None) -> SaveResult:
     """Bring an archived memory back into search."""
-    before = call.memories.find_to_change(id)
-    changes = [] if before.is_active else ["archived_at"]
+    found = call.memories.find_to_change(id)  # So that a refusal creates no store.
     with call.db.write():
+        require_unchanged(call, [before := call.memories.find(found.id)], if_version)
+        changes = [] if before.is_active else ["archived_at"]
         return SaveResult(memory=unarchive(call, before.id), created=False, changes=changes)
 
 

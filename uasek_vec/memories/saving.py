@@ -57,6 +57,8 @@ def save(
     def change() -> SaveResult:
         result = remember(call, memory, importance_given=labels.get("importance") is not None)
         replace(call, result, older, by_agent=by_agent)
+        if (memory.store, result.memory.store) == ("core", "vault"):
+            result.warnings.append("It is in the vault, and stays there. Edit it to move it.")
         if _new_situations(result.memory, memory):
             result.warnings.append("Its `when` has no room for more. Shorten it with an edit.")
         if kept := [k for k, v in memory.metadata.items() if result.memory.metadata.get(k) != v]:
@@ -138,8 +140,11 @@ def _propose(call: Call, memory: Memory, older_ids: list[str]) -> SaveResult:
             memory.model_dump(include=chosen),
         )
         memory = next((m for m in alike if m.model_dump(include=chosen) == proposal), memory)
+        earlier = call.candidates.replacing(memory.id)
+        replacing = dict.fromkeys([*earlier, *older_ids])
+        if memory in alike and len(replacing) > len(earlier):
+            call.candidates.update(memory := memory.changed())  # It is another proposal now.
         call.candidates.add(memory)
-        replacing = dict.fromkeys([*call.candidates.replacing(memory.id), *older_ids])
         call.candidates.set_replacing(memory.id, list(replacing))
     return SaveResult(memory=memory, created=False, candidate=True)
 
@@ -180,7 +185,7 @@ def _strengthening(old: Memory, new: Memory, importance_given: bool) -> dict[str
         changes["importance"] = new.importance
     if {tag.casefold() for tag in new.tags} - {tag.casefold() for tag in old.tags}:
         changes["tags"] = [*old.tags, *new.tags]
-    if new.store in USERS_OWN_STORES and new.store != old.store:
+    if new.store in USERS_OWN_STORES and old.store not in (new.store, "vault"):
         changes["store"] = new.store
     if added := _new_situations(old, new):
         both = "; ".join(filter(None, [old.when, *added]))

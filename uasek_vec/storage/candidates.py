@@ -23,6 +23,10 @@ class CandidateTable(Table):
         row = [memory.id, memory.model_dump_json()]
         self._db.execute("INSERT OR IGNORE INTO candidates VALUES (?, ?)", row)
 
+    def update(self, memory: Memory) -> None:
+        row = [memory.model_dump_json(), memory.id]
+        self._db.execute("UPDATE candidates SET record = ? WHERE id = ?", row)
+
     def replacing(self, candidate_id: str) -> list[str]:
         return list(json.loads(MetaTable(self._db).get(REPLACING + candidate_id) or "[]"))
 

@@ -8,7 +8,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from uasek_vec import times
 from uasek_vec.engine.call import Call
-from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
+from uasek_vec.engine.unchanged import changed_error
+from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError, UasekError
 from uasek_vec.governance.reflections.ledger import (
     Approval,
     Draft,
@@ -20,6 +21,7 @@ from uasek_vec.governance.reflections.ledger import (
 )
 from uasek_vec.governance.reflections.survey import survey
 from uasek_vec.records import Importance, Label, Limit, Memory, Query, Reason, Statement, lower_case
+from uasek_vec.versions import Version, moments_in, version_of
 
 _MOST_TOKENS = 200_000
 
@@ -98,18 +100,23 @@ def commit(
     decision: Annotated[Approval, BeforeValidator(lower_case)],
     approved_tokens: int | None,
     reason: Statement,
+    *,
+    if_version: Version | None = None,
 ) -> Outcome:
     """Record the user's decision on the pending draft.
 
     `approved_tokens` is the whole request if approved, less if reduced, and 0 if rejected.
-    None stands for the first or the last.
+    None stands for the first or the last. A draft's version is its `createdAt`.
     """
     if Ledger(call.folder).draft() is None:  # So that a refusal creates no store.
-        raise _not_pending(call, reflection_id, None)
+        raise _not_pending(call, reflection_id, None, if_version)
     with call.db.write():
         draft = _undecided(call)
         if draft is None or draft.reflection_id != reflection_id:
-            raise _not_pending(call, reflection_id, draft)
+            raise _not_pending(call, reflection_id, draft, if_version)
+        if if_version is not None and moments_in(if_version) != [draft.created_at]:
+            news = f"Reflection {reflection_id} is not at that version."
+            raise changed_error(news, version_of([draft.created_at]))
         reward = Reward(
             reflection_id=reflection_id,
             decided_at=times.now(),
@@ -137,8 +144,15 @@ def _undecided(call: Call) -> StoredDraft | None:
     return draft
 
 
-def _not_pending(call: Call, typed_id: str, draft: Draft | None) -> RefusedError | NotFoundError:
-    if reward := Ledger(call.folder).reward(typed_id):
+def _not_pending(
+    call: Call, typed_id: str, draft: Draft | None, version: Version | None
+) -> UasekError:
+    reward = Ledger(call.folder).reward(typed_id)
+    if version is not None and reward:
+        return changed_error(f"Reflection {typed_id} has been {reward.decision} meanwhile.")
+    if version is not None and Ledger(call.folder).was_set_aside(typed_id):
+        return changed_error(f"Reflection {typed_id} has been replaced by a newer draft.")
+    if reward:
         return RefusedError(
             f"Reflection {typed_id} was already {reward.decision}, and a decision is final. "
             "Draft another with `memory reflect`."

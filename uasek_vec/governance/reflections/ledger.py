@@ -111,6 +111,9 @@ class Ledger:
     def set_aside(self, draft: StoredDraft) -> Path:
         return _write(self._folder / "superseded" / f"{draft.reflection_id}.md", draft.markdown)
 
+    def was_set_aside(self, reflection_id: str) -> bool:
+        return any(path.stem == reflection_id for path in self._folder.glob("superseded/*.md"))
+
     def settle(self, draft: StoredDraft, reward: Reward) -> list[Path]:
         """The reward goes first and is the decision. After a crash, this can be run again."""
         name, record = reward.reflection_id, reward.model_dump_json(indent=2) + "\n"

@@ -19,6 +19,11 @@ from uasek_vec.interfaces.cli.views import (
 )
 from uasek_vec.interfaces.client import Reply
 
+_IfVersion = Annotated[
+    str | None,
+    Option(metavar="UPDATED_AT", help="Refuse if it has changed since `show --json` gave this."),
+]
+
 
 def save(
     run: Run,
@@ -40,6 +45,7 @@ def edit(
     *,
     content: Annotated[str | None, Option(help="The new text, or - to read it.")] = None,
     fields: Fields,
+    if_version: _IfVersion = None,
 ) -> None:
     """Only the fields that you give change. --tag and --meta each replace all that it had."""
     reply = run.forward("edit", content=content and text_or_stdin(content))
@@ -70,6 +76,7 @@ def forget(
     query: Annotated[str | None, Option(help="Find it by a search instead.")] = None,
     reason: Annotated[str | None, Option(help="Why it no longer holds.")] = None,
     replaced_by: Annotated[str | None, Option(metavar="ID", help="What holds now.")] = None,
+    if_version: _IfVersion = None,
 ) -> None:
     """Nothing is deleted: `memory restore` brings it back. A query that could mean several
     memories archives none, and lists them."""
@@ -78,7 +85,7 @@ def forget(
     run.emit(run.forward("forget"), _show_forgotten)
 
 
-def restore(run: Run, id: MemoryId) -> None:
+def restore(run: Run, id: MemoryId, if_version: _IfVersion = None) -> None:
     reply = run.forward("restore")
     run.emit(reply, show_saved, verb="Restored" if reply["changes"] else "Already active")
 

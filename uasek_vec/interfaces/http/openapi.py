@@ -23,7 +23,7 @@ _FAILURES = {
     "401": "The token is missing, wrong or revoked.",
     "403": "The token's role or scope does not allow it.",
     "404": "Nothing has that id or name.",
-    "409": "It would lose something, or does not fit the store as it is.",
+    "409": "It would lose something; or, as a ChangedError, `if_version` is out of date.",
     "413": "The body is too large.",
     "429": "The token has sent too many requests. See Retry-After.",
     "503": "The store or a model cannot be used now.",

@@ -13,6 +13,7 @@ STATUSES: dict[type[errors.UasekError], int] = {
     errors.InvalidInputError: 400,
     errors.NotAllowedError: 403,
     errors.NotFoundError: 404,
+    errors.ChangedError: 409,
     errors.RefusedError: 409,
     errors.ModelError: 503,
     errors.StorageError: 503,
