@@ -112,7 +112,8 @@ def test_conflicts_are_dismissed_in_bulk(root, store, memory, clash):
     with MemoryStore(root, role="sub") as sub, pytest.raises(RefusedError):
         sub.conflicts.dismiss(all=True)
     assert store.conflicts.dismiss(below=0.1).dismissed == []
-    assert memory.json("dismiss", "old") == {"dismissed": [["old", "new"]], "left": 2}
+    first = memory.json("dismiss", "old")
+    assert (first["dismissed"], first["left"]) == ([["old", "new"]], 2)
     assert "Dismissed 2 conflicts; 0 still open" in memory("dismiss", "--all").stdout
     assert store.conflicts.scan().conflicts == [] and store.stats().archived == 0
     assert "Reopened 2" in memory("dismiss", "--undo").stdout

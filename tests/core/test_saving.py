@@ -217,3 +217,9 @@ def test_an_imported_title_follows_its_text(store, tmp_path, page):
     assert store.edit(before.id, content=wanted.content).memory.title == wanted.title
     store.edit(before.id, title="How we indent")
     assert store.edit(before.id, content=before.content).memory.title == "How we indent"
+
+
+def test_a_title_that_quotes_the_opening_follows_it(store):
+    id = store.save("Always use tabs in this project.", title="Always use tabs in…").memory.id
+    assert store.edit(id, content="Always use tabs in Go.").memory.title == "Always use tabs in…"
+    assert store.edit(id, content="Never use tabs.").memory.title == "Never use tabs"

@@ -1,194 +1,178 @@
-import json
-import shutil
+"""Finding and reading memories."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.panel.harness import CHROMIUM, chromium, serving
-from tests.panel.screenshot import fill
+from tests.panel.sample import RUNBOOK
+from tests.panel.steps import card, delayed, open_memory, press, refresh, text_field, told, visit
 from uasek_vec import MemoryStore
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
-expect.set_options(timeout=60_000)
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    fill(folder := tmp_path_factory.mktemp("sample"))
-    return folder
-
-
-@pytest.fixture
-def page(browser, sample, root):
-    """The panel of a copy of the sample. It must raise no error, and ask no other server."""
-    shutil.copytree(sample, root, dirs_exist_ok=True)
-    errors, requests = [], []
-    with serving(root) as panel, browser.new_context() as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: errors.append(error))
-        opened.on("request", lambda request: requests.append(request.url))
-        opened.goto(panel.url)
-        expect(opened.locator(".row")).to_have_count(11)
-        yield opened
-    assert errors == []
-    assert all(url.startswith(panel.url.split("?")[0]) for url in requests)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def visit(page, place):
-    page.get_by_role("navigation").get_by_role("link", name=place).click()
-
-
-def test_browsing_by_store_and_tag_and_searching(page):
+def test_browsing_and_searching_show_what_is_outdated(page):
     visit(page, "Procedural")
     titles = page.locator(".row strong")
     expect(titles).to_have_text(["Adding a dependency", "How to ship a release"])
     visit(page, "备份")
     expect(titles).to_have_text(["数据库每晚备份"])
-    visit(page, "All memories")
+    visit(page, "Outdated")
+    expect(titles).to_have_text(["Project uses pnpm"])
     page.get_by_role("searchbox").press_sequentially("which package manager?")
     outdated = page.locator(".row").nth(1)
     expect(outdated.locator(".passage mark")).to_have_text(["package", "manager"])
     expect(outdated.locator(".badge.alarm")).to_have_text("outdated")
-    expect(page.locator(".banner")).to_contain_text("We switched to yarn.")
-    page.locator(".row").first.click()
-    expect(page.locator("#detail")).to_contain_text("Why it ranks #1")
+    expect(page.locator("#rows .banner")).to_contain_text("We switched to yarn.")
+    outdated.click()
+    expect(page.locator("#detail")).to_contain_text("Why it ranks #2")
+    expect(page.locator("#detail ins")).to_have_text("We switched to yarn")
     expect(page.get_by_role("img", name="Decay over time")).to_be_visible()
 
 
-def test_a_memory_from_adding_to_restoring(page, store):
-    press(page, "New memory")
-    page.get_by_label("Text", exact=True).fill("  ")
-    press(page, "Save")
-    expect(page.locator("#editor .error")).to_contain_text("is empty")
-    page.get_by_label("Text", exact=True).fill("Lunch is at one.")
-    press(page, "Save")
-    press(page, "Edit")
-    saved = store.list(1).memories[0]
-    store.edit(saved.id, tags=["office"])  # An agent's change, while the editor is open.
-    page.get_by_label("Text", exact=True).fill("Lunch is at two.")
-    press(page, "Save")
-    expect(page.locator("#detail h2")).to_have_text("Lunch is at two")
-    press(page, "Move to vault")
-    expect(page.locator("figcaption")).to_have_text("The vault never fades.")
-    press(page, "Archive")
-    visit(page, "Archive")
-    expect(page.locator(".row strong")).to_have_text(["Lunch is at two"])
-    page.locator(".row").click()
-    press(page, "Restore")
-    steps = ["Restored", "Archived", "Moved from semantic to vault", "Changed content, title"]
-    expect(page.locator(".history summary span")).to_have_text([*steps, "Changed tags", "Saved"])
-    now = store.get(saved.id)
-    assert (now.store, now.tags, now.source, now.is_active) == ("vault", ["office"], "panel", True)
+def test_what_was_replaced_and_what_has_gone(page, store, root):
+    (file := root / "tax.py").touch()
+    older = store.save("VAT is 19% in tax.py.").memory
+    store.save("VAT is 21% in tax.py.", replaces=older.id)
+    file.unlink()
+    visit(page, "Missing files")
+    expect(page.locator(".row .badge")).to_have_text(["file missing"])
+    open_memory(page, "VAT is 21%")
+    expect(page.locator("#detail .banner")).to_have_text("tax.py has gone")
+    expect(page.locator("#detail :is(del, ins)")).to_have_text(["19", "21"])
 
 
-def test_all_conflicts_are_dismissed_at_once(page, store):
-    store.save("The kiln logs every 30 seconds.")
-    store.save("The kiln logs every 5 seconds.")
-    page.reload()
-    visit(page, "Inbox")
-    page.on("dialog", lambda dialog: dialog.accept())
-    press(page, "Dismiss all 2")
-    expect(page.locator("#conflicts .card")).to_have_count(0)
-    assert (store.conflicts.list().conflicts, store.stats().archived) == ([], 0)
+def test_markdown_is_rendered_and_stays_put(page, store):
+    store.save(RUNBOOK * 6)
+    refresh(page)
+    open_memory(page, "Restoring the orders")
+    code, pane = page.locator("#detail pre").nth(3), page.locator("#detail")
+    assert "monospace" in code.evaluate("pre => getComputedStyle(pre).fontFamily")
+    code.scroll_into_view_if_needed()
+    code.select_text()
+    place = pane.evaluate("pane => pane.scrollTop")
+    assert store.search("restoring the orders database").hits  # It counts as a use.
+    refresh(page)
+    expect(pane).to_contain_text("1 use")
+    assert pane.evaluate("pane => pane.scrollTop") == place > 0
+    assert "pg_restore" in page.evaluate("String(getSelection())")
+    press(page, "Source")
+    assert page.locator("#detail .source").text_content() == RUNBOOK * 6
 
 
-def test_the_inbox_takes_every_decision(page, store, root):
-    visit(page, "Inbox")
-    press(page, "Keep the newer")
-    expect(page.locator("#conflicts .card")).to_have_count(0)
-    assert store.stats().archived == 1
-    press(page, "Undo")
-    press(page, "Keep both")
-    expect(page.locator("#conflicts .card")).to_have_count(0)
-    page.get_by_label("Reason").fill("Shorter, please.")
-    press(page, "Accept")  # The refresh that follows must leave the reason as it was typed.
-    expect(page.locator("#candidates .card")).to_have_count(0)
-    page.get_by_label("Tokens").fill("300")
-    press(page, "Reduce")
-    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
-    (reward,) = (json.loads(file.read_bytes()) for file in root.rglob("rewards/*.json"))
-    assert (reward["approvedTokens"], reward["reason"]) == (300, "Shorter, please.")
-    assert (store.stats().memories, store.stats().archived) == (12, 0)
-
-
-def test_agents_changes_appear_and_their_html_stays_text(page, store, root):
+def test_html_stays_text_and_nothing_is_fetched(page, store, root):
     html = "<img src=x onerror=alert(1)><b>bold</b>"
-    store.save(html, title=html, tags=[html], source=html)
-    page.locator(".row", has_text=html).click()
-    expect(page.locator("#detail > .text")).to_have_text(html)
+    links = "![a](http://127.0.0.1:1/a.png) [b](javascript:alert(1)) [c](/api/stats)"
+    store.save(f"{html}\n\n{links}", title=html, tags=[html], source=html)
+    page.locator(".row", has_text=html).click()  # It appears by itself.
+    expect(page.locator("#detail .markdown p").first).to_have_text(html)
+    expect(page.locator(".markdown a")).to_have_text(["a"])
+    expect(page.locator("main img, nav img, b")).to_have_count(0)
     with MemoryStore(root, role="sub") as sub:
         sub.save(html)
     store.reflections.draft(extra_tokens=1, extra_reason=html)
     visit(page, "Inbox")
-    expect(page.locator("#candidates")).to_contain_text(html)
-    expect(page.locator("#reflection")).to_contain_text(html)
+    expect(card(page, html)).to_have_count(1)
+    expect(page.locator("[data-kind=Reflection]")).to_contain_text(html)
     expect(page.locator("main img, nav img, b")).to_have_count(0)
 
 
-def test_a_long_list_comes_in_pages(page, store):
-    store.save_many({"content": f"Note {number}"} for number in range(45))
-    expect(page.locator(".row")).to_have_count(50)
-    press(page, "Older")
-    expect(page.locator(".row")).to_have_count(6)
+def test_the_query_and_the_page_are_in_the_address(page, store):
+    store.save_many({"content": f"Note {number}"} for number in range(70))
+    refresh(page)
+    page.get_by_role("link", name="Older").click()
+    expect(page.locator(".row")).to_have_count(31)
+    page.get_by_role("searchbox").fill("note")
+    for shown in ("1–20", "21–40", "41–60"):
+        expect(page.locator(".pager")).to_contain_text(shown)
+        page.get_by_role("link", name="Further").click()
+    expect(page.locator(".pager")).to_contain_text("61–80")
+    titles = page.locator(".row strong").all_text_contents()
+    visit(page, "Inbox")
+    for way_back in (page.go_back, page.reload):
+        way_back()
+        expect(page.locator(".row strong")).to_have_text(titles)
+        expect(page.get_by_role("searchbox")).to_have_value("note")
+    page.evaluate("location.hash = 'page=99'")
+    expect(page.locator(".pager")).to_contain_text("51–81")
+
+
+def test_many_memories_at_once(page, store, memory):
+    boxes = page.locator(".item .pick")
+    boxes.nth(1).click()
+    boxes.nth(3).click(modifiers=["Shift"])
+    press(page, "Tag")
+    page.keyboard.type("#ops #backup\n")
+    told(page, "Tagged 3 memories.")
+    changed, *_ = store.list(tag="ops,backup").memories
+    expect(page.locator(".row", has_text="#ops")).to_have_count(3)
+    page.get_by_label("Select all on this page").click()
+    memory("edit", changed.id, "--importance", "1")
+    press(page.locator("#caption"), "Archive")
+    told(page, f"1 of 11 were not done.“{changed.title}” has had its importance edited")
+    assert [each.id for each in store.list().memories] == [changed.id]
+    press(page, "Undo")
+    expect(page.locator(".row")).to_have_count(11)
+    press(page.locator(".toast.failed"), "Close")
+    expect(page.locator(".toast.failed")).to_have_count(0)
 
 
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_keyboard_is_enough(page, store, width):
     page.set_viewport_size({"width": width, "height": 720})
     page.keyboard.press("/")
-    page.keyboard.type("signing keys")
-    expect(page.locator(".row").first.locator(".passage")).to_contain_text("hardware token")
-    page.keyboard.press("ArrowDown")
+    with delayed(page, "search"):
+        page.keyboard.type("signing keys\n")  # Enter, before the hits arrive.
+        page.wait_for_timeout(150)
+        expect(page.get_by_role("searchbox")).to_be_focused()
+    expect(page.locator(".row", has_text="hardware token")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator("#detail h2")).to_have_text("Never commit signing keys")
     expect(page.locator("#detail")).to_be_focused()
-    page.keyboard.press("e")
-    page.keyboard.press("Tab")
+    for key in ("e", "Tab"):
+        page.keyboard.press(key)
     page.keyboard.type("Keys stay in the token")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#detail h2")).to_have_text("Keys stay in the token")
     page.keyboard.press("Escape")
     expect(page.locator(".row", has_text="Keys stay in the token")).to_be_focused()
     page.keyboard.press("i")
-    expect(page.locator("#inbox")).to_be_focused()
-    for pane in ("html", "#inbox"):
+    expect(page.locator("article.card")).to_have_count(3)
+    page.keyboard.type("j2")
+    told(page, "Kept “We switched to yarn”, and archived “Project uses pnpm”.")
+    expect(card(page, "payment sandbox")).to_be_focused()
+    page.keyboard.press("u")
+    told(page, "Undone")
+    assert store.stats().archived == 0
+    for pane in ("html", "#page"):
         assert page.locator(pane).evaluate("pane => pane.scrollWidth <= pane.clientWidth")
+    strip, above = (page.locator(each).bounding_box() for each in ("#toasts", "#page"))
+    assert strip["y"] >= above["y"] + above["height"]
 
 
-def test_it_follows_the_colour_scheme_and_says_when_it_is_cut_off(page):
+def test_dark_mode_being_cut_off_and_an_old_address(page):
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 23, 28)")
-    page.context.set_offline(True)
-    expect(page.locator("#trouble")).to_contain_text("The panel has stopped")
-    page.context.set_offline(False)
-    expect(page.locator("#trouble")).to_be_hidden()
+    for is_offline, text in ((True, "The panel has stopped. Start it again"), (False, None)):
+        page.context.set_offline(is_offline)
+        refresh(page)
+        trouble = expect(page.locator("#trouble"))
+        trouble.to_contain_text(text) if text else trouble.to_be_hidden()
+    page.goto(page.url.replace("token=", "token=old"))
+    expect(page.get_by_role("heading")).to_have_text("This address has expired")
 
 
-def test_a_scope_with_its_metadata(browser, root, store):
-    store.save("Not Ann's.")
-    records = [
-        {"content": f"Note on {trip}.", "metadata": {"trip": trip}} for trip in ("<b>", "oslo")
-    ]
-    store.scoped("ann").save_many(records)
-    with serving(root, scope="ann") as panel, browser.new_context() as context:
-        (page := context.new_page()).goto(panel.url)
-        expect(page.locator("#project")).to_have_text("project · ann")
-        expect(page.locator(".row")).to_have_count(2)
-        page.locator(".row").last.click()
-        page.get_by_role("link", name="trip = <b>").click()
-        expect(page.locator(".row")).to_have_count(1)
-        page.locator(".row").click()
-        press(page, "Edit")
-        page.get_by_label("Metadata").fill('{"trip": "rome"}')
-        press(page, "Save")
-        expect(page.get_by_role("link", name="trip = rome")).to_be_visible()
+def test_the_personal_store_and_a_scope(page, store):
+    store.save("I prefer tabs.", personal=True)
+    trips = [{"content": f"Note on {t}.", "metadata": {"trip": t}} for t in ("<b>", "oslo")]
+    store.scoped("ann").save_many(trips)
+    refresh(page)
+    page.get_by_label("Whose memories").select_option("Personal")
+    expect(page.locator(".row strong")).to_have_text(["I prefer tabs"])
+    page.get_by_label("Whose memories").select_option("Scope: ann")
+    open_memory(page, "Note on <b>")
+    page.get_by_role("link", name="trip = <b>").click()
+    expect(page.locator(".row")).to_have_count(1)
+    press(page, "New memory")
+    text_field(page).fill("Prefers aisle seats.")
+    page.get_by_label("Metadata").fill('{"trip": "rome"}')
+    press(page, "Save")
+    expect(page.get_by_role("link", name="trip = rome")).to_be_visible()
+    assert (store.scoped("ann").list().total, store.list().total) == (3, 11)

@@ -7,9 +7,13 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from tests.panel.harness import serving
+from tests.panel.sample import NEW_RULE, RULES
 from uasek_vec import limits
+from uasek_vec.interfaces.panel.markdown import tree_of
 
 
 def ask(url, path, body=None, *, token=True, **headers):
@@ -117,3 +121,63 @@ def test_the_command_prints_its_address_and_stops_cleanly(memory, url):
             assert process.returncode == 0
         finally:
             process.kill()
+
+
+def test_only_a_projects_panel_reaches_other_stores(root, store):
+    for name in ("ann", "bob"):
+        store.scoped(name).save(f"This is {name}.")
+    with serving(root) as panel, serving(root, scope="ann") as anns:
+        assert call(panel.url, "spaces")["others"] == ["personal", "scope:ann", "scope:bob"]
+        assert "This is bob." in ask(panel.url, "/api/list?space=scope:bob", {})[2]
+        assert ask(panel.url, "/api/save?space=scope:new", {"content": "A."})[0] == 404
+        assert call(anns.url, "spaces")["others"] == []
+        for space in ("scope:bob", "personal"):
+            assert ask(anns.url, f"/api/list?space={space}", {})[0] == 404
+
+
+def test_refusals_are_worded_for_people(url, store):
+    saved = store.save("Run `make`. Then rest.", title="Run `make`. Then rest").memory
+    seen = {"id": saved.id, "if_version": saved.updated_at.isoformat()}
+    other = store.forget(store.save("Owls hunt mice.", replaces=saved.id).memory.id).archived[0]
+    candidate = saved.model_dump(mode="json")
+    for operation, arguments, status, start in [
+        ("restore", seen, 409, "“Run `make`. Then rest” has been replaced"),
+        ("put_back", {"candidate": candidate}, 409, "“Run `make`. Then rest” has been accepted"),
+        ("forget", {"id": "nothing"}, 404, "It is no longer there"),
+        ("edit", {"id": saved.id, "tags": ["x" * 999]}, 400, "A tag cannot be"),
+        ("conflicts.resolve", {"both": [saved.id, other.id]}, 400, f"{saved.id} is archived."),
+    ]:
+        found, _, text = ask(url, f"/api/{operation}", arguments)
+        message = json.loads(text)["for_people"]
+        assert found == status and message.startswith(start)
+        assert "`" not in message.removeprefix(start)
+
+
+def text_of(nodes):
+    return "".join(n if isinstance(n, str) else text_of(n["children"]) for n in nodes)
+
+
+MARKS = [*"#*_`>|-[\n \t\\~!", "\n\n", "- ", "1. ", "```\n", "__", "<b>", "]: ", "> " * 9]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from([*MARKS, " word"]), max_size=40).map("".join))
+def test_markdown_loses_no_word(text):
+    assume("```" not in text.replace("```\n", ""))  # A fence's language is not shown.
+    if (tree := tree_of(text)) is not None:
+        assert text_of(tree).count("word") == text.count("word")
+
+
+def test_markdown_leaves_paths_and_names_as_they_are():
+    text = r"Edit __init__.py in \\nas\_old, for a&copy;b."
+    assert text_of(tree_of(text)) == text
+    assert tree_of("> " * 100 + "deep") is None
+
+
+@pytest.mark.parametrize("newer", [NEW_RULE, "访问令牌现在六十分钟后过期。"])
+def test_the_sentence_at_issue_is_found_in_a_short_note(url, store, newer):
+    rules = store.save(RULES, store="vault").memory
+    store.save(newer, replaces=rules.id, by_agent=True)
+    side = call(url, "pairs", limit=1)["pairs"][0]["sides"][0]
+    assert (side["sentence"], side["others"]) == ("Access tokens expire after 15 minutes.", 4)
+    assert side["before"] + side["sentence"] + side["after"] == RULES

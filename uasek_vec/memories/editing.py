@@ -9,7 +9,16 @@ from uasek_vec.engine.writing import revise, transact
 from uasek_vec.errors import InvalidInputError, RefusedError
 from uasek_vec.memories.citations import note_cited_files
 from uasek_vec.memories.saving import remember, replace
-from uasek_vec.records import USERS_OWN_STORES, Label, Labels, Memory, derive_title, new_memory
+from uasek_vec.records import (
+    TITLE_WORDS,
+    USERS_OWN_STORES,
+    Label,
+    Labels,
+    Memory,
+    count_words,
+    derive_title,
+    new_memory,
+)
 from uasek_vec.results import SaveResult
 from uasek_vec.versions import Version
 
@@ -57,7 +66,11 @@ def edit(
 def _following_title(before: Memory, content: str) -> str:
     """One that was made from the old text is made from the new, in the same way."""
     old, new = _derived_titles(before.content), _derived_titles(content)
-    return new[min(old.index(before.title), len(new) - 1)] if before.title in old else before.title
+    if before.title in old:
+        return new[min(old.index(before.title), len(new) - 1)]
+    opening = before.title.rstrip(".… ")  # Other tools take the text's first so many characters.
+    was_quoted = count_words(opening) >= TITLE_WORDS[0] and before.content.startswith(opening)
+    return new[0] if was_quoted and not content.startswith(opening) else before.title
 
 
 def _derived_titles(content: str) -> list[str]:

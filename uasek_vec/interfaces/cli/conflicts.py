@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, prompt
 
+from uasek_vec.errors import ChangedError
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
 from uasek_vec.interfaces.cli.views import heading, local_time, show_brief, show_conflict
@@ -110,9 +111,14 @@ def _ask_about_each(client: Client) -> None:
         if answer == "q":
             return
         if answer in choices:
-            reply = client.call("conflicts.resolve", **choices[answer])
-            archived.update(memory["id"] for memory in reply["archived"])
-            _show_resolved(reply)
+            try:
+                seen = conflict["version"]  # Agents go on writing while the question waits.
+                reply = client.call("conflicts.resolve", **choices[answer], if_version=seen)
+            except ChangedError as error:
+                tell(str(error))
+            else:
+                archived.update(memory["id"] for memory in reply["archived"])
+                _show_resolved(reply)
         say()
 
 

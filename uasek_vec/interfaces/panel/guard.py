@@ -2,10 +2,13 @@
 
 import re
 import secrets
+from pathlib import Path
 
 from starlette.middleware.base import RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
+
+STATIC = Path(__file__).parent / "static"
 
 # Any port, so that an SSH tunnel works. Another name could be a site that resolves to us.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -34,6 +37,8 @@ async def guard(token: str, request: Request, proceed: RequestResponseEndpoint) 
         response = refusal(403, "The panel answers only its own page.")
     elif not _is_package_file(request) and not _has_token(request, token):
         response = refusal(401, "Open the whole address that `memory panel` printed this time.")
+        if request.method == "GET":  # As an old tab does when it is reloaded.
+            response = FileResponse(STATIC / "expired.html", 401)
     else:
         response = await proceed(request)
     response.headers.update(_HEADERS)

@@ -5,11 +5,9 @@ import secrets
 import socket
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import uvicorn
-from pydantic_core import from_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -20,14 +18,22 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from uasek_vec import limits
-from uasek_vec.engine.operations import operations_of, perform
-from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError, UasekError
+from uasek_vec.engine.operations import declared_in, operations_of
+from uasek_vec.errors import (
+    ChangedError,
+    InvalidInputError,
+    NotFoundError,
+    RefusedError,
+    UasekError,
+)
 from uasek_vec.interfaces.client import Client, Reply
-from uasek_vec.interfaces.panel.guard import guard, refusal
-from uasek_vec.interfaces.panel.views import Pulse, Views
+from uasek_vec.interfaces.panel.guard import STATIC, guard, refusal
+from uasek_vec.interfaces.panel.spaces import Spaces
+from uasek_vec.interfaces.panel.views import Views
+from uasek_vec.interfaces.panel.wording import for_people
 from uasek_vec.records import arguments_in
 
-_STATIC = Path(__file__).parent / "static"
+_STATUSES = {NotFoundError: 404, ChangedError: 409}
 
 # The arguments that the page cannot choose.
 _FIXED: dict[str, dict[str, Any]] = {
@@ -35,7 +41,7 @@ _FIXED: dict[str, dict[str, Any]] = {
     "save": {"source": "panel"},
 }
 # A row shows a line or two of a memory that may run to megabytes.
-_SHOWN_IN_BRIEF = ("list", "archived", "search", "conflicts.list")
+_SHOWN_IN_BRIEF = ("list", "archived", "search", "conflicts.list", "rows", "pairs", "decisions")
 _BRIEF_CHARACTERS = 300
 
 
@@ -43,8 +49,7 @@ class Panel:
     """It listens from the moment it is made, so `url` can be opened before `serve` is called."""
 
     def __init__(self, client: Client, port: int = 0) -> None:
-        self._client, caller = client, client.local_store._caller
-        self._views, self._pulse = Views(caller), Pulse(caller.engine)
+        self._client, self._spaces = client, Spaces(client)
         self._offered = {
             name for name, each in operations_of(client.local_store).items() if each.panel
         }
@@ -60,9 +65,9 @@ class Panel:
         mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise.
         app = Starlette(
             routes=[
-                Route("/", lambda request: FileResponse(_STATIC / "index.html")),
+                Route("/", lambda request: FileResponse(STATIC / "index.html")),
                 Route("/api/{operation}", self._answer, methods=["POST"]),
-                Mount("/static", StaticFiles(directory=_STATIC)),
+                Mount("/static", StaticFiles(directory=STATIC)),
             ],
             middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(guard, token))],
         )
@@ -72,29 +77,32 @@ class Panel:
 
     def serve(self) -> None:
         """Until it is interrupted, or another thread calls `stop`."""
-        with closing(self._pulse):
+        with closing(self._spaces):
             self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
 
     async def _answer(self, request: Request) -> Response:
-        name = request.path_params["operation"]
-        if name not in {"pulse", *self._offered, *operations_of(self._views)}:
+        name, space = request.path_params["operation"], request.query_params.get("space", "")
+        if name not in {"pulse", "spaces", *self._offered, *declared_in(Views)}:
             return refusal(404, f"The panel has no operation named {name!r}.")
         try:
-            reply = await run_in_threadpool(self._call, name, await _arguments(request))
+            reply = await run_in_threadpool(self._call, space, name, await _arguments(request))
         except UasekError as error:
-            return refusal(404 if isinstance(error, NotFoundError) else 400, str(error))
+            status = next((n for kind, n in _STATUSES.items() if isinstance(error, kind)), 400)
+            return JSONResponse({"error": str(error), "for_people": for_people(error)}, status)
         return JSONResponse(_in_brief(reply) if name in _SHOWN_IN_BRIEF else reply)
 
-    def _call(self, name: str, arguments: dict[str, Any]) -> Reply:
+    def _call(self, space_name: str, name: str, arguments: dict[str, Any]) -> Reply:
+        if name == "spaces":
+            return {"project": str(self._client.root), "others": self._spaces.others()}
+        space = self._spaces.named(space_name)
         if name == "pulse":
-            return {"signature": self._pulse.signature()}
+            return {"signature": space.signature()}
         if name in self._offered:
-            return self._client.call(name, **arguments | _FIXED.get(name, {}))
-        reply: Reply = from_json(perform(self._views, name, arguments))
-        return reply
+            return space.client.call(name, **arguments | _FIXED.get(name, {}))
+        return space.view(name, arguments)
 
 
 async def _arguments(request: Request) -> dict[str, Any]:

@@ -1,32 +1,33 @@
 // Starts the page, and keeps it in step with the address and with the store.
 
-import { ignoreDoubleClick } from "./actions.js";
-import { call, coalesced } from "./api.js";
-import { showDetail } from "./detail.js";
-import { byId } from "./dom.js";
-import { openEditor } from "./editor.js";
-import { showInbox } from "./inbox.js";
-import { focusSearch, onKey } from "./keys.js";
-import { markOpenRow, showList } from "./list.js";
-import { href, route } from "./route.js";
-import { showSidebar } from "./sidebar.js";
+import { onKey } from "./keys.js";
+import { showDetail } from "./memories/detail.js";
+import { openEditor } from "./memories/editor.js";
+import { drawList, showList } from "./memories/list.js";
+import { drawPage, leavePage, showPage } from "./pages/page.js";
+import { focusSearch, showQuery } from "./searchbox.js";
+import { ignoreDoubleClick } from "./shared/actions.js";
+import { call, coalesced } from "./shared/api.js";
+import { byId, draw, h } from "./shared/dom.js";
+import { href, isPage, route } from "./shared/route.js";
+import { drawSidebar, showSidebar } from "./sidebar.js";
 
 const POLL_MS = 1000;
-const TYPING_PAUSE_MS = 120;
 
 let signature = null;
-let summary = null;
-let place = null;
-let typing = null;
+let [place, space] = [null, route().space];
 
 function followAddress() {
-  const { view, id } = route();
-  document.body.dataset.pane = view === "inbox" ? "inbox" : id ? "detail" : "list";
-  if (summary) showSidebar(...summary);
-  const before = place;
-  place = href({ ...route(), id: null });
-  if (place !== before && view !== "inbox") showList();
-  markOpenRow();
+  document.body.dataset.pane = isPage() ? "page" : route().id ? "detail" : "list";
+  showQuery();
+  if (place !== (place = href({ ...route(), id: null }))) {
+    leavePage();
+    showPage();
+    showList();
+  }
+  if (space !== (space = route().space)) refresh();
+  drawSidebar();
+  drawList();
   showDetail();
 }
 
@@ -34,18 +35,21 @@ const followStore = coalesced(async () => {
   try {
     const pulse = await call("pulse");
     if (pulse.signature !== signature) {
-      // The first list is already on its way, from `followAddress`.
-      if (signature !== null && route().view !== "inbox") await showList();
-      summary = await Promise.all([call("stats"), showInbox()]);
-      showSidebar(...summary);
       signature = pulse.signature;
+      await Promise.all([showList(), showPage(), showSidebar()]);
     }
-    byId("trouble").hidden = true;
+    draw(byId("trouble"));
   } catch (error) {
-    Object.assign(byId("trouble"), { hidden: false, textContent: error.message });
-    signature = "";
+    const isLost = error.status === 404 && space;
+    draw(byId("trouble"), error.message, isLost && [" ", h("a", { href: href({ space: null }) }, "Back to the project")]);
+    signature = null;
   }
 });
+
+function refresh() {
+  signature = null;
+  followStore();
+}
 
 async function poll() {
   const start = performance.now();
@@ -55,19 +59,13 @@ async function poll() {
 }
 
 addEventListener("hashchange", followAddress);
-addEventListener("storechange", followStore);
+addEventListener("storechange", refresh);
+addEventListener("pagechange", drawPage);
 addEventListener("keydown", onKey);
-for (const id of ["inbox", "detail"]) byId(id).addEventListener("click", ignoreDoubleClick, true);
+addEventListener("click", ignoreDoubleClick, true);
 byId("skip").addEventListener("click", focusSearch);
 byId("new").addEventListener("click", () => openEditor());
 byId("show-keys").addEventListener("click", () => byId("keys").showModal());
-// The models load while the first words are typed. The real search reports any failure.
-const warmUp = () => call("search", { query: "memory" }).catch(() => {});
-byId("query").addEventListener("focus", warmUp, { once: true });
-byId("query").addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(showList, TYPING_PAUSE_MS);
-});
 
 poll();
 followAddress();

@@ -1,7 +1,7 @@
 // A plot of a memory's decay, from its last use until a year from now.
 
-import { h, svg } from "./dom.js";
-import { when } from "./parts.js";
+import { h, svg } from "../shared/dom.js";
+import { when } from "../shared/parts.js";
 
 const DAY_MS = 86_400_000;
 

@@ -1,6 +1,7 @@
 // Small pieces that several views share.
 
 import { h, svg } from "./dom.js";
+import { href, pageNumber, route } from "./route.js";
 
 export const STORES = {
   core: "Lasting constraints and preferences",
@@ -20,6 +21,13 @@ const ICONS = {
   back: "M14 6l-6 6 6 6",
   conflict: "M12 4 2 20h20zM12 10v4M12 17v.1",
   done: "M5 13l5 5L20 7",
+  close: "M6 6l12 12M18 6 6 18",
+  captured: "M4 5h16v11h-9l-4 4v-4H4z",
+  journal: "M5 6h14v14H5zM5 10h14M9 4v4M15 4v4",
+  offers: "M21 4 3 11l7 3 3 7zM21 4 10 14",
+  activity: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16M12 8v4l3 2",
+  outdated: "M7 4h10M7 20h10M8 4c0 6 8 10 8 16M16 4c0 6-8 10-8 16",
+  missing: "M6 3h8l4 4v14H6zM10 12l4 4M14 12l-4 4",
   tag: "M10 4 8 20M16 4l-2 16M5 9h15M4 15h15",
 };
 
@@ -32,12 +40,31 @@ export const counted = (count, one, many = `${one}s`) =>
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1).replaceAll("_", " ");
 
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
-export function when(instant, { withTime = false } = {}) {
+export function when(instant, format = DAY) {
   const date = new Date(instant);
   const attributes = { datetime: date.toISOString(), title: MOMENT.format(date) };
-  return h("time", attributes, (withTime ? MOMENT : DAY).format(date));
+  return h("time", attributes, format.format(date));
+}
+
+export const quoted = ({ title }) => `“${title}”`;
+
+export const badge = (text, title) => h("span.badge", { title }, text);
+
+export const checkbox = (label, checked, onchange) =>
+  h("input.pick", { type: "checkbox", "aria-label": label, checked, onchange });
+
+/** Links to the pages on either side. */
+export function pager({ first, count, hasMore }, [back, on]) {
+  const page = pageNumber();
+  const link = (label, to, isThere) =>
+    h("a.button", { "data-key": label, href: isThere && href({ ...route(), page: to > 1 && to }) }, label);
+  return (page > 1 || hasMore) && h("nav.pager", { "aria-label": "Pages" },
+    link(back, page - 1, page > 1),
+    `${number(first + 1)}–${number(first + count)}`,
+    link(on, page + 1, hasMore));
 }
 
 /** A short memory's title is all of its text, which need not be shown twice. */
@@ -56,9 +83,8 @@ export function byline(memory, ...more) {
 }
 
 export function meter(fraction) {
-  const fill = h("span", {});
-  fill.style.width = `${100 * fraction}%`;
-  return h("span.meter", { "aria-hidden": true }, fill);
+  const fill = svg("rect", { width: `${100 * Math.max(fraction, 0)}%`, height: "100%" });
+  return svg("svg.meter", { "aria-hidden": true }, fill);
 }
 
 export const empty = (name, heading, advice) =>
