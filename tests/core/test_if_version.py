@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
+from tests.panel.sample import captured
 from tests.serving.conftest import Api, client_of, serving
 from uasek_vec import ChangedError, InvalidInputError, MemoryStore, NotFoundError
 from uasek_vec.engine import writing
@@ -180,3 +181,22 @@ def test_over_http_it_is_a_409_of_its_own_kind(memory, store):
         server = {"UASEK_SERVER": url, "UASEK_TOKEN": token}
         done = memory("forget", id, "--if-version", seen["if_version"], status=1, env=server)
         assert "tags edited" in done.stderr
+
+
+def test_what_was_captured_is_kept_or_dropped_only_as_it_was_seen(store):
+    def version(*memories):
+        return "/".join(each.updated_at.isoformat() for each in memories)
+
+    store.save_many([captured("Always use tabs.", 2), captured("Never use floats.", 1)])
+    floats, tabs = store.list().memories
+    with pytest.raises(ChangedError, match="More has been captured"):
+        store.capture.drop(conversation="c1", if_version=tabs.updated_at)
+    edited = store.edit(tabs.id, content="Always use spaces.").memory
+    for change in (store.capture.keep, store.capture.drop):
+        with pytest.raises(ChangedError, match=r"spaces.* its text"):
+            change([tabs.id, floats.id], if_version=version(tabs, floats))
+    assert store.list(private=True).total == 2
+    store.capture.keep(tabs.id, if_version=edited.updated_at)
+    with pytest.raises(ChangedError, match="been kept"):
+        store.capture.drop(tabs.id, if_version=edited.updated_at)
+    assert store.capture.drop(conversation="c1", if_version=version(floats)).purged == [floats.id]

@@ -83,6 +83,7 @@ def add_a_weeks_work(root):
                 captured("Never use floats for money; use Decimal.", 28, host="codex"),
                 *(
                     captured(f"Asked: {asked}\nDone: {done}\nFiles: {files}", age, in_journal=True)
+                    | {"title": asked}
                     for asked, (done, files, age) in turns.items()
                 ),
             ]

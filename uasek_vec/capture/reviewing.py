@@ -9,13 +9,15 @@ from uasek_vec.capture import choice
 from uasek_vec.capture.conversations import Conversations
 from uasek_vec.capture.inbox import Inbox
 from uasek_vec.engine.call import Call
+from uasek_vec.engine.unchanged import changed_error, require_unchanged
 from uasek_vec.engine.writing import revise
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
-from uasek_vec.maintenance.purging import Purge, purge
+from uasek_vec.maintenance.purging import Purge, purge_chosen
 from uasek_vec.packs.packing import Offer
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import CONVERSATION, Label, Limit, Memory, listed_ids
 from uasek_vec.storage.filters import ACTIVE, JOURNAL, NO_JOURNAL, PRIVATE, where
+from uasek_vec.versions import Version, moments_in, version_of
 
 SomeIds = Label | Annotated[list[Label], Field(min_length=1)]
 
@@ -60,11 +62,12 @@ def status(call: Call) -> CaptureStatus:
     )
 
 
-def keep(call: Call, ids: SomeIds) -> Kept:
+def keep(call: Call, ids: SomeIds, *, if_version: Version | None = None) -> Kept:
     """Make captured memories ordinary ones: they are then exported, and no longer expire."""
     found = dict.fromkeys(call.memories.find_to_change(each).id for each in listed_ids(ids))
     with call.db.write():
         memories = list(map(call.memories.find_to_change, found))
+        require_unchanged(call, memories, if_version)
         return Kept(kept=[revise(call, each.id, **each.keeping()) for each in memories])
 
 
@@ -73,27 +76,27 @@ def drop(
     ids: SomeIds | None = None,
     *,
     conversation: Label | None = None,
+    if_version: Version | None = None,
     progress: OnProgress = silent,
 ) -> Purge:
     """Erase captured memories for good: those `ids`, or all that a `conversation` left."""
     if (ids is None) == (conversation is None):
         raise InvalidInputError("Say what to drop: give either `ids` or a `conversation`.")
-    memories = list(map(call.memories.find_to_change, listed_ids(ids)))
-    if kept := [each.id for each in memories if not each.private]:
-        raise RefusedError(
-            f"{kept[0]} was not captured, or has been kept, so nothing was dropped. "
-            "`memory forget` archives it, and `memory purge` erases it."
+
+    def choose() -> list[str]:
+        chosen = _to_drop(call, ids, conversation, if_version)
+        if conversation:
+            _forget_in_hooks(call, conversation)
+        return chosen
+
+    if _to_drop(call, ids, conversation, if_version):
+        return purge_chosen(call, choose, progress)
+    if not (conversation and _forget_in_hooks(call, conversation)):
+        raise NotFoundError(
+            f"Nothing is left of the conversation {conversation!r}. `memory show ID` gives "
+            "a captured memory's conversation."
         )
-    if conversation:
-        wanted = where(where={CONVERSATION: conversation}, private=True, include_archived=True)
-        was_known = _forget_in_hooks(call, conversation)
-        if not (memories := list(call.memories.matching(wanted))) and not was_known:
-            raise NotFoundError(
-                f"Nothing is left of the conversation {conversation!r}. `memory show ID` gives "
-                "a captured memory's conversation."
-            )
-    erased = [each.id for each in memories]
-    return purge(call, erased, progress=progress) if erased else Purge(purged=[])
+    return Purge(purged=[])
 
 
 def offers(call: Call, limit: Limit = 50) -> OfferList:
@@ -107,6 +110,25 @@ def offers(call: Call, limit: Limit = 50) -> OfferList:
     made.sort(key=lambda offer: -offer["at"])
     found = (PastOffer(**each, memory=m) for each in made[:limit] if (m := _get(call, each["id"])))
     return OfferList(offers=list(found))
+
+
+def _to_drop(
+    call: Call, ids: SomeIds | None, conversation: str | None, version: Version | None
+) -> list[str]:
+    memories = list({m.id: m for m in map(call.memories.find_to_change, listed_ids(ids))}.values())
+    if conversation:
+        wanted = where(where={CONVERSATION: conversation}, private=True, include_archived=True)
+        memories = list(call.memories.matching(wanted))
+        if version is not None and len(memories) != len(moments_in(version)):
+            news = "More has been captured from that conversation, or some was kept or dropped."
+            raise changed_error(news, version_of(each.updated_at for each in memories))
+    require_unchanged(call, memories, version)
+    if kept := [each.id for each in memories if not each.private]:
+        raise RefusedError(
+            f"{kept[0]} was not captured, or has been kept, so nothing was dropped. "
+            "`memory forget` archives it, and `memory purge` erases it."
+        )
+    return [each.id for each in memories]
 
 
 def _get(call: Call, memory_id: str) -> Memory | None:

@@ -1,7 +1,7 @@
 """Erasing memories for good, and finding the copies that are not ours to erase."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -60,8 +60,14 @@ def purge(
         purged, warnings = erase_scope(call, str(call.place.scope))
         return Purge(purged=purged, warnings=warnings)
     typed_ids = [ids] if isinstance(ids, str) else ids
-    result = Purge(purged=list({call.memories.find_to_change(each).id: None for each in typed_ids}))
+    found = list({call.memories.find_to_change(each).id: None for each in typed_ids})
+    return purge_chosen(call, lambda: found, progress)
+
+
+def purge_chosen(call: Call, choose: Callable[[], list[str]], progress: OnProgress) -> Purge:
+    """`choose` gives the ids inside the write, and may still refuse."""
     with call.db.write():
+        result = Purge(purged=choose())
         versions = erase(call, result.purged)
         # Before the commit, so that after a kill the memory is still there to be purged again.
         forget_in_reflections(call, versions)

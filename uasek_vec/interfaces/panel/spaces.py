@@ -23,6 +23,7 @@ class Space:
     def __init__(self, client: Client) -> None:
         self.client, caller = client, client.local_store._caller
         self._views, self._pulses = Views(caller), [_Pulse(caller.engine)]
+        self._agents = caller.place.agents_folder(caller.settings)
         if caller.place.kind == "project":  # Its searches and its inbox take that in.
             self._pulses.append(_Pulse(caller.personal.engine, may_fail=True))
 
@@ -32,7 +33,8 @@ class Space:
 
     def signature(self) -> str:
         """Differs from the last one if anything that the panel shows may have changed."""
-        return " ".join(each.signature() for each in self._pulses)
+        from_hooks = map(file_signature, sorted(self._agents.glob("*/")))  # Offers, and new turns.
+        return " ".join([*(each.signature() for each in self._pulses), *map(str, from_hooks)])
 
     def close(self) -> None:
         for each in self._pulses:
