@@ -83,6 +83,8 @@ class World:
 
     def fill(self, scope, texts, step):
         records = [{"id": id, "content": text} for id, text in zip(IDS, texts, strict=True)]
+        said = {"content": "Never use floats.", "private": True, "metadata": {"conversation": "a1"}}
+        records.append({"id": "c1", **said})
         proposed = self.told(scope, "sub", "save", {"content": texts[0]}, step)
         saved = self.told(scope, "main", "save_many", {"records": records}, step)
         return [
