@@ -248,7 +248,9 @@ async def test_conflicts_come_first_and_the_users_answer_settles_them(agent):
     for reply in (saved, await agent("search", query="pnpm or yarn?"), await agent("conflicts")):
         assert list(reply)[:2] == ["conflicts", "instruction"]
         assert "ask" in reply["instruction"]
-    await agent("conflicts", keep=saved["memory"]["id"], over=old)
+    choice = {"keep": saved["memory"]["id"], "over": old}
+    await agent("conflicts", **choice, ifVersion=(version := reply["conflicts"][0]["version"]))
+    assert "meanwhile" in await agent.text("conflicts", fails=True, **choice, ifVersion=version)
     assert (await agent("conflicts"))["conflicts"] == []
     assert await agent.finds("yarn") == ["The project uses pnpm."]
     assert "The project uses yarn." in await agent.finds("yarn", includeArchived=True)
@@ -340,7 +342,10 @@ async def test_an_agent_lists_and_edits_but_the_users_own_memories_stay(agent, s
         assert [each["id"] for each in (await agent("list", **only))["memories"]] == [note.id]
     assert (await agent("list", until="2020-01-01"))["total"] == 0
 
-    edited = await agent("edit", id=note.id, content="The rate in src/ledger.py is 4.")
+    seen = {"id": note.id, "ifVersion": (await agent("show", id=note.id))["updated_at"]}
+    edited = await agent("edit", **seen, content="The rate in src/ledger.py is 4.")
+    for tool, more in (("edit", {"content": "It is 5."}), ("forget", {})):
+        assert "`ifVersion` is now" in await agent.text(tool, fails=True, **seen, **more)
     assert (edited["memory"]["id"], store.history(note.id).versions) == (note.id, [note])
     disputed = await agent("edit", id=rule.id, content="The gym opens at 9 am.")
     assert (store.get(rule.id), len(disputed["conflicts"])) == (rule, 1)

@@ -99,7 +99,7 @@ def _shrunk(value: Any, size: _Size) -> Any:
 
 
 def _essentials(memory: Reply, size: _Size) -> Reply:
-    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, "when", *ARCHIVE)}
+    kept = {name: memory[name] for name in (*_MEMORY_FIELDS, "updated_at", "when", *ARCHIVE)}
     if memory["metadata"] and size.characters == _SIZES[0].characters:
         kept["metadata"] = memory["metadata"]
     if memory["private"]:

@@ -117,9 +117,9 @@ def _show(given: Arguments) -> tuple[str, Arguments]:
 def _conflicts(given: Arguments) -> tuple[str, Arguments]:
     chosen = {name: value for name, value in given.items() if value}
     if ids := chosen.pop("dismiss", None):
-        if chosen:
-            raise InvalidInputError("Give `dismiss` alone.")
-        return "conflicts.dismiss", {"all": True} if ids == ["all"] else {"ids": ids}
+        if chosen.keys() - {"if_version"}:
+            raise InvalidInputError("Give `dismiss` without `keep`, `over` or `both`.")
+        return "conflicts.dismiss", chosen | ({"all": True} if ids == ["all"] else {"ids": ids})
     return "conflicts.resolve" if chosen else "conflicts.list", chosen
 
 
@@ -137,6 +137,9 @@ def _progress(given: Arguments) -> tuple[str, Arguments]:
     if any(given.get(name) for name in ("stage", "next", "artifacts")):
         return "tasks.record", given
     return "tasks.resume" if task else "tasks.unfinished", task
+
+
+_IF_VERSION = {"if_version": "The updated_at that you saw"}
 
 
 def listed() -> list[dict[str, Any]]:
@@ -202,7 +205,7 @@ TOOLS = {
     "memory_edit": Tool(
         "edit",
         "Correct a memory, only if the user stated the change or it is proven wrong.",
-        {"id": "", "content": "", "title": "", "when": "", "tags": "", "importance": ""},
+        dict.fromkeys(("id", "content", "title", "when", "tags", "importance"), "") | _IF_VERSION,
         route=_edit,
         effect="takes away",
         gives={"memory": "object"},
@@ -211,7 +214,7 @@ TOOLS = {
         "forget",
         "Archive a memory, only if the user asked, or it is proven wrong and replaced. An "
         "ambiguous query only lists candidates.",
-        {"id": "", "query": "", "reason": "", "replaced_by": ""},
+        {"id": "", "query": "", "reason": "", "replaced_by": "", **_IF_VERSION},
         effect="takes away",
         gives={"archived": "array"},
     ),
@@ -250,7 +253,7 @@ TOOLS = {
         "conflicts.resolve",
         "List open conflicts; or record the user's choice by ids: keep and over, both, or "
         "dismiss false alarms.",
-        {"keep": "", "over": "", "both": "", "dismiss": 'Or ["all"]'},
+        {"keep": "", "over": "", "both": "", "dismiss": 'Or ["all"]', "if_version": ""},
         route=_conflicts,
         effect="takes away",
     ),
