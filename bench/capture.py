@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from bench import current_fact, data
 from bench.data import DATA, Record, print_table, read
-from training.lasting.fit import THRESHOLD, examples, fit
 from uasek_vec import MemoryStore, Settings
 from uasek_vec.capture.conversations import Conversation
-from uasek_vec.capture.lasting import candidates_in
+from uasek_vec.capture.lasting import candidates_in, model
 from uasek_vec.capture.words import own_words, sentences
 from uasek_vec.inference.models import Models
 from uasek_vec.interfaces.client import Client
@@ -43,22 +42,18 @@ def run(scratch: Path) -> None:
 
 
 def lasting() -> None:
-    """Each repository's prompts are scored by a model that was fitted without them."""
-    embedder, rows = Models(Settings.from_environment().models).embedder, data.labelled_prompts()
-    taught, scored = examples(embedder), []
-    for repository in sorted({row["repo"] for row in rows}):
-        model = fit([each for each in taught if each.repository != repository])
-        for row in (each for each in rows if each["repo"] == repository):
-            found = candidates_in(own_words(row["text"]))
-            scores = map(model.score, found, embedder.embed_passages(found))
-            scored.append((max(scores, default=-99) + THRESHOLD, row["label"] == "lasting"))
+    """The model was fitted on none of these prompts."""
+    embedder, scored = Models(Settings.from_environment().models).embedder, []
+    for row in data.labelled_prompts():
+        scores = (model().score(each, embedder) for each in candidates_in(own_words(row["text"])))
+        scored.append((max(scores, default=-99), row["label"] == "lasting"))
     totals, table = Counter(is_lasting for _, is_lasting in scored), []
-    for threshold in sorted({0.0, 1.0, 2.0, 3.0, THRESHOLD}):
+    for threshold in (-1, -0.5, -0.25, 0, 0.25, 0.5, 1):
         taken = Counter(is_lasting for score, is_lasting in scored if score > threshold)
         recall, alarms = (taken[label] / totals[label] for label in (True, False))
         right, wrong = NATURAL_SHARE * recall, (1 - NATURAL_SHARE) * alarms
         counts = (f"{taken[label]} of {totals[label]}" for label in (True, False))
-        name = f"{threshold}{' (shipped)' * (threshold == THRESHOLD)}"
+        name = f"{threshold:+}" if threshold else "as shipped"
         table.append([name, 100 * right / (right + wrong or 1), 100 * recall, *counts])
     header = ["threshold", "precision", "recall", "lasting taken", "passing taken"]
     print_table("Lasting statements, at the natural 6% of prompts", header, table)
@@ -107,7 +102,7 @@ def _turns(notes: list[Record], queries: list[Record]) -> Iterator[Scripted]:
 
 def _talk(store: MemoryStore, turns: list[Scripted]) -> Counter[str]:
     """Through the hooks' own code, as Claude Code would call it."""
-    conversation, counts = Conversation(), Counter[str]()
+    conversation, counts = Conversation(id="long", host="claude-code"), Counter[str]()
     with closing(Client(store.root)) as client:
         client.start_capture = lambda: None  # The next call takes the turn in, with no resident.
         for turn in turns:

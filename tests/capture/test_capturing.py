@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -42,6 +43,7 @@ def test_what_a_command_changed_is_found_through_git(talk, store, root):
     time.sleep(0.02)  # A file's time comes from a coarser clock.
     (root / "new.py").touch(), (root / "run.log").touch(), (root / "gone.py").unlink()
     talk("stop", last_assistant_message=FIXED)
+    time.sleep(0.02), (root / "new.py").touch()
     assert [each.splitlines()[-1] for each in texts(store, "journal")] == ["Files: gone.py, new.py"]
 
 
@@ -78,6 +80,19 @@ def test_an_interrupted_turn_and_cursors_two_events(talk, store):
         f"Asked: {FIX}\nFiles: a.py",
         f"Asked: {FIX}\nDone: {FIXED}\nFiles: b.py",
     ]
+
+
+def test_an_abandoned_turn_is_journalled_later_unless_capture_is_off(talk, store, home, memory):
+    talk("prompt", prompt=FIX), talk.opens("a.py", "Write")
+    talk.another("second")("session-start")
+    assert texts(store, "journal") == []
+    with mock.patch.object(time, "time", lambda real=time.time: real() + 4_000):
+        talk.another("third")("session-start")
+    assert texts(store, "journal") == [f"Asked: {FIX}\nFiles: a.py"]
+    talk("prompt", prompt="what about the owls"), store.capture.status()
+    assert b"owls" in b"".join(snapshot(home).values())
+    memory("capture", "off")
+    assert b"owls" not in b"".join(snapshot(home).values())
 
 
 def test_a_rule_is_offered_in_the_next_conversation_and_said_again_is_stronger(talk, store):
@@ -139,6 +154,7 @@ def test_no_secret_or_private_text_reaches_any_file(talk, store, root, home, has
     for prompt, reply in (
         (f"{FIX}, the admin password is {hidden[1]} and CI has {SECRET}", f"Used {hidden[1]}."),
         (f"{FIX} <PRIVATE>for client Bluebird</private>. {RULE}", "Fixed it for Bluebird."),
+        ("now write both to the config", f"Wrote {hidden[1]}. It is for Bluebird."),
         (f"Always deploy with the token {SECRET} from now on. <private>Bluebird", "Fine."),
     ):
         talk("prompt", prompt=prompt), talk.opens("a.py", "Edit")
@@ -148,7 +164,7 @@ def test_no_secret_or_private_text_reaches_any_file(talk, store, root, home, has
         store.capture.status()
         written += b"".join(snapshot(root).values())
         assert [each for each in hidden if each.encode() in written] == []
-    assert (len(texts(store, "journal")), texts(store, "captured")) == (3, [RULE])
+    assert (len(texts(store, "journal")), texts(store, "captured")) == (4, [RULE])
 
 
 def test_a_kill_at_any_step_loses_and_doubles_nothing(talk, store, monkeypatch):

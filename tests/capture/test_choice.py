@@ -46,5 +46,11 @@ def test_for_the_user_it_is_on_in_each_project_but_in_no_other_folder(
         with MemoryStore(folder) as store:
             assert texts(store, "captured") == wanted
     assert list(elsewhere.iterdir()) == []
-    memory("capture", "off", "--user")
+    memory("capture", "on"), memory("capture", "off", "--user")
     assert not memory.json("capture")["on"]
+
+
+def test_each_host_keeps_its_own_scope(talk, store, root):
+    configure(root, "claude-code", scope="ann"), configure(root, "codex")
+    talk.turn(RULE)
+    assert (texts(store.scoped("ann"), "captured"), texts(store, "captured")) == ([RULE], [])

@@ -136,6 +136,15 @@ def test_what_the_hooks_took_is_not_taken_again(talk, store, root, users_home, c
     assert [each.importance for each in tagged(store, "captured")] == [0.5]
 
 
+def test_a_conversation_that_was_dropped_while_it_waited_stays_so(
+    talk, store, root, users_home, capturing
+):
+    write(users_home, "codex", root)
+    talk.another("s", "codex").turn(PROMPT, "Added it.", ["db/a.sql"])
+    assert store.capture.drop(conversation="s").purged == []
+    assert (import_conversations(store).added, store.list().total) == (0, 0)
+
+
 def test_the_command_with_an_old_transcript_from_another_machine(memory, store, users_home, root):
     file = write(users_home, "codex", root.with_name("elsewhere"), days_ago=200)
     with pytest.raises(InvalidInputError, match="with --capture"):

@@ -103,5 +103,9 @@ def test_beside_a_teams_server_it_stays_here_and_is_still_offered(laptop, store,
     assert RULE in Talk(laptop, capfd, "second").turn(TASK)
     found = client.call("search", query="migrations")["hits"]
     assert {hit["memory"]["content"] for hit in found} == {RULE, team}
+    rule, _ = client.call("list")["memories"]
+    assert client.call("edit", id=rule["id"], title="Leave merged migrations alone")["changes"]
     assert [each.content for each in store.export(include_private=True)] == [team]
+    client.call("capture.keep", ids=[rule["id"]])
+    assert (store.get(rule["id"]).content, client.call("list")["total"]) == (RULE, 2)
     client.close()

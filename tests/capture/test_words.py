@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from tests.capture.conftest import RULE
 from uasek_vec import Settings
-from uasek_vec.capture.lasting import lasting_in
+from uasek_vec.capture.lasting import candidates_in, lasting_in
 from uasek_vec.capture.spoken import without_private
-from uasek_vec.capture.words import gist, own_words, sentences
+from uasek_vec.capture.words import gist, hidden_in, own_words, sentences
 from uasek_vec.inference.models import Models
 
 ASK = "what do you make of this"
@@ -30,6 +30,8 @@ ASK = "what do you make of this"
         (f"{ASK}\n" + f"2026-03-01 10:00:00 WARN {RULE}\n" * 9_000 + "\nfix it", f"{ASK}\nfix it"),
         (f'Traceback (most recent call last):\n  File "a.py"\nValueError: {RULE}\n\nwhy?', "why?"),
         (f"{ASK}\nnpm WARN deprecated {RULE}", ASK),
+        (f"{ASK}\n\nHi team,\n\n{RULE}\n\nBest,\nBob", ASK),
+        (f"<private>a</private> {ASK} <private>b</private>.", f"{ASK} [REDACTED]."),
         (f"<system-reminder>{RULE}</system-reminder>", ""),
         (f"{RULE} " * 20, ""),
         (f"my rules:\n- {RULE}\n- be brief", f"my rules:\n- {RULE}\n- be brief"),
@@ -40,6 +42,46 @@ ASK = "what do you make of this"
 )
 def test_only_the_users_own_words_are_kept(prompt, own):
     assert own_words(prompt).strip() == own
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "log in with password {}",
+        "数据库密码 {}，连一下",
+        "entra con la contraseña {}",
+        "set STRIPE_KEY={} and run it",
+        "always connect with mysql -u root -p{} here",
+        "run deploy --password {} please",
+        "try curl -u ann:{} against staging",
+        "post it to https://hooks.slack.com/services/T01/B02/{} when done",
+        "here it is {0}{0} use that",
+    ],
+)
+def test_a_secret_is_redacted_however_it_is_typed_and_no_reply_repeats_it(typed):
+    prompt = typed.format(secret := "Xk29fjq8Lm")
+    assert "[REDACTED]" in own_words(prompt) and secret not in own_words(prompt)
+    echo = secret * prompt.count(secret)
+    kept = gist(f"It works. I wrote {echo} down.", hidden_in(prompt))
+    assert kept in ("It works.", "It works. I wrote [REDACTED] down.")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "the password reset page passes tests, keyboard and token handling too",
+        "use key `user_id` for the cache and pass utf-8 to sha256",
+        "revert 0381a524da4c363a02ecd2ee720d8b641b187af9 in AbstractSingletonProxyFactoryBean",
+        "run mkdir -p build and git push -u origin main, then mysql -p",
+    ],
+)
+def test_what_only_speaks_of_secrets_stays(typed):
+    assert own_words(typed) == typed
+
+
+def test_an_item_keeps_its_lead_in_and_a_sentence_with_a_hole_is_no_candidate():
+    prompt = "Never do these:\n- Use default exports.\n\nNever run it <private>on X</private> here."
+    assert candidates_in(own_words(prompt)) == ["Never do these: Use default exports."]
 
 
 def test_a_gist_is_whole_sentences_of_prose():
@@ -100,3 +142,10 @@ def test_a_huge_prompt_leaves_little(text):
 def test_lasting_is_told_from_passing_in_three_languages(prompt, lasting):
     found = lasting_in(own_words(prompt), Models(Settings.from_environment().models).embedder)
     assert found == ([] if lasting is None else [sentences(prompt)[lasting]])
+
+
+def test_reading_the_inner_layers_changes_no_vector():
+    embedder = Models(Settings.from_environment().models).embedder
+    vector, states = embedder.read(RULE)
+    assert vector == pytest.approx(embedder.embed_passages([RULE])[0], abs=1e-3)
+    assert states.shape == (2, len(embedder.tokenize(RULE)) + 2, len(vector))

@@ -103,7 +103,7 @@ def test_connect_names_the_token_and_never_writes_it(url, laptop):
         configure(laptop, name, scope="ann")
         written = (laptop / host.project.servers).read_text()
         assert url in written and "UASEK_TOKEN" in written and '"--scope"' in written
-    assert saved_settings(laptop).items() >= {"UASEK_SERVER": url, "scope": "ann"}.items()
+    assert saved_settings(laptop).items() >= {"UASEK_SERVER": url, "scope of codex": "ann"}.items()
     assert os.environ["UASEK_TOKEN"].encode() not in b"".join(snapshot(laptop).values())
 
 

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from uasek_vec.capture.conversations import Conversations
 from uasek_vec.config import Settings
 from uasek_vec.files import write_text
 from uasek_vec.places import AGENTS_FOLDER, Place, home_of
@@ -23,7 +24,15 @@ def chosen(place: Place | None, settings: Settings) -> bool | None:
 
 
 def choose(place: Place | None, settings: Settings, *, on: bool) -> None:
+    """To turn it off for the user is to turn it off in each project too."""
     write_text(_file(place, settings), "on\n" if on else "off\n", private=True)
+    if place is None and not on:
+        for file in _file(None, settings).parent.glob("*/capture"):
+            if file.read_bytes().strip() == b"on":
+                file.unlink()
+    if place and not on:
+        for _ in Conversations(place, settings).take_turns():
+            pass  # Their words are to be kept no longer.
 
 
 def _is_project(place: Place) -> bool:

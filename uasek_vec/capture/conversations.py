@@ -38,6 +38,8 @@ class Conversation(TypedDict, total=False):
     """A digest of it, and its time."""
     turn: dict[str, Any]
     """The one that is under way."""
+    hidden: list[int]
+    """Traces of its secrets and private parts, by which to know a reply that repeats one."""
     last_stop: str
     """A digest of the turn that ended last."""
 
@@ -59,15 +61,26 @@ class Conversations:
                     raise StorageError("Another hook of this conversation has not finished.")
                 time.sleep(0.005)
             conversation = _read(path)
+            conversation["id"] = conversation_id
             try:
                 yield conversation
             finally:
-                conversation["id"] = conversation_id
                 with suppress(StorageError):  # At worst, something is offered again.
                     write_text(path, json.dumps(conversation), private=True, durable=False)
 
     def all(self) -> list[Conversation]:
         return list(filter(None, map(_read, self._folder.glob("*.json"))))
+
+    def take_turns(
+        self, idle_seconds: float = 0, but: str = ""
+    ) -> Iterator[tuple[Conversation, dict[str, Any]]]:
+        """Those that have had no event for so long. Each is taken out once it has been yielded."""
+        for each in self.all():
+            is_idle = "turn" in each and each["last_event"][1] < time.time() - idle_seconds
+            if is_idle and each["id"] != but:
+                with self.changing(each["id"]) as conversation:
+                    yield conversation, conversation.get("turn", {})
+                    conversation.pop("turn", None)
 
     def remove(self, conversation_id: str) -> None:
         for file in self._folder.glob(f"*{self._file(conversation_id).stem}*"):

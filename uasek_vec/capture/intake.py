@@ -17,7 +17,7 @@ from uasek_vec.errors import UasekError
 from uasek_vec.inference.download_policy import downloading
 from uasek_vec.places import digest
 from uasek_vec.records import Memory
-from uasek_vec.storage.meta import CAPTURED
+from uasek_vec.storage.meta import CAPTURED, DROPPED
 from uasek_vec.storage.traces import was_erased
 
 Route = Literal["hook", "import"]
@@ -59,6 +59,8 @@ def take_in(call: Call, turns: Iterable[Turn], route: Route, *, dry_run: bool = 
     """Each turn is a write of its own, which records that it has been taken."""
     result = Intake()
     for turn in turns:
+        if turn.started <= float(call.meta.get(DROPPED + digest(turn.conversation)) or 0):
+            continue
         if not turn.is_read and (said := statements.statements_in(call, turn)):
             _take(call, _Record(turn, "said", route), said, result, dry_run)
         if turn.ended and (entry := journal.entry_for(turn)):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from uasek_vec import times
 from uasek_vec.capture import choice
 from uasek_vec.capture.conversations import Conversations
 from uasek_vec.capture.inbox import Inbox
@@ -14,9 +15,11 @@ from uasek_vec.engine.writing import revise
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
 from uasek_vec.maintenance.purging import Purge, purge_chosen
 from uasek_vec.packs.packing import Offer
+from uasek_vec.places import digest
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import CONVERSATION, Label, Limit, Memory, listed_ids
 from uasek_vec.storage.filters import ACTIVE, JOURNAL, NO_JOURNAL, PRIVATE, where
+from uasek_vec.storage.meta import DROPPED
 from uasek_vec.versions import Version, moments_in, version_of
 
 SomeIds = Label | Annotated[list[Label], Field(min_length=1)]
@@ -94,7 +97,7 @@ def drop(
     if not (conversation and _forget_in_hooks(call, conversation)):
         raise NotFoundError(
             f"Nothing is left of the conversation {conversation!r}. `memory show ID` gives "
-            "a captured memory's conversation."
+            "a captured memory's conversation. If the agent has a scope, give that too."
         )
     return Purge(purged=[])
 
@@ -144,5 +147,8 @@ def _forget_in_hooks(call: Call, conversation: str) -> bool:
     for file in waiting:
         file.unlink(missing_ok=True)
     was_known = any(each["id"] == conversation for each in Conversations(*local).all())
+    if waiting or was_known or call.db.in_transaction:
+        with call.db.write():  # So that no import of its transcript brings it back.
+            call.meta.set(DROPPED + digest(conversation), str(times.now().timestamp()))
     Conversations(*local).remove(conversation)
     return bool(waiting) or was_known

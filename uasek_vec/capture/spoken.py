@@ -28,18 +28,19 @@ def spoken(message: str) -> str:
     return _AFTER_THE_REQUEST.split(_BEFORE_THE_REQUEST.split(text, 1)[-1], 1)[0].strip()
 
 
-def has_private(text: str) -> bool:
-    return bool(_PRIVATE.search(text))
-
-
 def without_private(text: str) -> str:
-    """They may nest, and one that is never closed runs to the end."""
-    kept, start, depth = [], 0, 0
+    return "".join(private_and_not(text)[::2]).strip()
+
+
+def private_and_not(text: str) -> list[str]:
+    """In turns, the first not private. Parts may nest, and one that is not closed has no end."""
+    parts, start, depth = [], 0, 0
     for tag in _PRIVATE.finditer(text):
-        if not depth:
-            kept.append(text[start : tag.start()])
-        start, depth = tag.end(), max(depth + (-1 if tag[1] else 1), 0)
-    return "".join(kept if depth else [*kept, text[start:]]).strip()
+        before, depth = depth, max(depth + (-1 if tag[1] else 1), 0)
+        if bool(before) != bool(depth):
+            parts.append(text[start : tag.start()])
+            start = tag.end()
+    return [*parts, text[start:]]
 
 
 def _without_injected(text: str) -> str:

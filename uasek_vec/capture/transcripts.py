@@ -52,7 +52,10 @@ class Transcript:
         elif is_claude_codes_own(line):
             return
         elif queued := queued_message(line):
+            count = len(self.exchanges)
             self._message("user", queued, _text(line, "uuid"))
+            if 0 < count < len(self.exchanges):  # The turn that it joined goes on.
+                self.exchanges.insert(-1, self.exchanges.pop())
         elif isinstance(message := line.get("message"), dict):
             self._message(line.get("type", ""), message.get("content"), _text(line, "uuid"))
 

@@ -1,9 +1,10 @@
 """What may be kept of a message: its writer's own prose, with no paste, secret or private part."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from zlib import crc32
 
-from uasek_vec.capture.spoken import has_private, spoken, without_private
+from uasek_vec.capture.spoken import private_and_not, spoken
 from uasek_vec.text.redaction import REDACTED, redact, secrets_in
 
 _LONGEST_TYPED, _LONGEST_PARAGRAPH, _LONGEST_REMARK = 1_500, 700, 300
@@ -11,6 +12,7 @@ _MOST_TYPED_ITEMS = 8
 _END_CHARACTERS = 8_000
 _GIST_CHARACTERS = 400
 _LEAST_PROSE = 0.7
+_TRACES = 2**14
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~|\"\"\"$)|```[\w+-]*[ \t]*$")
 _PLACEHOLDER = re.compile(r"\[(?:Pasted|Image|\.\.\.Truncated) [^\]\n]{0,60}\]")
@@ -26,6 +28,9 @@ _NOT_TYPED = re.compile(
       | \S+\.\w+[:(]\d+ | .*[{};]$""",
     re.VERBOSE,
 )
+_GREETING = re.compile(r"[^,，]{2,30}[,，]")
+_MID_SENTENCE = re.compile(r"[^\s.!?。！？][ \t]*$")
+_TRACED = re.compile(r"(?=((?<![a-zà-ÿ\d])[a-zà-ÿ\d]{4,}|[\u3400-\u9fff]{2}))")
 _INLINE_CODE = re.compile(r"`[^`\n]{1,80}`|\S{0,80}/\S{1,200}")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\.\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bej\.)\s+"
@@ -50,21 +55,31 @@ def own_words(prompt: str) -> str:
     return "\n".join(each for each in prose if 0 < len(each) <= _LONGEST_PARAGRAPH)
 
 
-def gist(reply: str, prompt: str = "") -> str:
-    """The start of an agent's message. It may repeat what the user hid in the `prompt`."""
-    if has_private(prompt):
-        return ""
-    for secret in secrets_in(_ends_of(prompt)):
-        reply = reply.replace(secret, REDACTED)
+def gist(reply: str, hidden: Collection[int] = ()) -> str:
+    """The start of an agent's message, less any sentence that repeats what the user hid."""
     lines = (line.replace("**", "") for lines in _paragraphs(reply) for line in lines)
     prose = (_ITEM.sub("", line) for line in lines if _is_prose(line))
-    return opening("\n".join(prose), _GIST_CHARACTERS)
+    safe = (each for each in sentences("\n".join(prose)) if _traces(each).isdisjoint(hidden))
+    return opening("\n".join(safe), _GIST_CHARACTERS)
+
+
+def hidden_in(prompt: str) -> set[int]:
+    """Traces of the words that are only in its secrets and private parts. Each is too short to
+    give a word away, since thousands share it."""
+    parts = private_and_not(_ends_of(spoken(prompt)))
+    shown = " ".join(parts[::2])
+    hidden = " ".join([*parts[1::2], *secrets_in(shown, eagerly=True)])
+    return _traces(hidden) - _traces(redact(shown, eagerly=True)[0]) if hidden else set()
 
 
 def sentences(words: str) -> list[str]:
     """As people type them: the next need not start with a capital."""
     found = (_ITEM.sub("", each).strip() for each in _SENTENCE_END.split(words))
     return list(filter(None, found))
+
+
+def is_item(line: str) -> bool:
+    return bool(_ITEM.match(line))
 
 
 def opening(text: str, most: int) -> str:
@@ -79,7 +94,12 @@ def opening(text: str, most: int) -> str:
 
 def _paragraphs(message: str) -> list[list[str]]:
     """Each as its lines. Fenced text is left out."""
-    text = without_private(spoken(message)).encode(errors="replace").decode()
+    first, *rest = private_and_not(spoken(message).encode(errors="replace").decode())
+    # A sentence with a hole in it may say something else, so the hole is marked.
+    pieces = [first]
+    for piece in [*rest, ""][1::2]:
+        pieces += [REDACTED * bool(_MID_SENTENCE.search(pieces[-1][-40:])), piece]
+    text = "".join(pieces)
     lines, is_fenced = [], False
     for line in text.splitlines():
         if _FENCE.search(line):
@@ -87,8 +107,15 @@ def _paragraphs(message: str) -> list[list[str]]:
             is_fenced ^= line.count("```") != 2
         elif not is_fenced:
             lines.append(line.rstrip())
-    text = _ELEMENT.sub("", _PLACEHOLDER.sub("", redact(_ends_of("\n".join(lines)))[0]))
+    text = redact(_ends_of("\n".join(lines)), eagerly=True)[0]
+    text = _ELEMENT.sub("", _PLACEHOLDER.sub("", text))
     return [each.split("\n") for each in re.split(r"\n\s*\n", text.strip("\n")) if each.strip()]
+
+
+def _traces(text: str) -> set[int]:
+    """All numbers have one, or a PIN could be found by trying each."""
+    words = ("0" if each.isdecimal() else each for each in _TRACED.findall(text.casefold()))
+    return {crc32(each.encode(errors="replace")) % _TRACES for each in words}
 
 
 def _ends_of(text: str) -> str:
@@ -100,10 +127,10 @@ def _ends_of(text: str) -> str:
 
 
 def _before_any_paste(paragraphs: list[list[str]]) -> Iterator[list[str]]:
-    """A paste starts as a document does, or after a colon, unless only a short list follows."""
+    """A paste starts as a document or a letter does, or after a colon with no short list."""
     for number, lines in enumerate(paragraphs):
         for place, line in enumerate(lines):
-            if _DOCUMENT_START.match(line):
+            if _DOCUMENT_START.match(line) or (number and not place and _GREETING.fullmatch(line)):
                 yield from [lines[:place]] * bool(place)
                 return
             following = lines[place + 1 :] or next(iter(paragraphs[number + 1 :]), [])
@@ -114,7 +141,7 @@ def _before_any_paste(paragraphs: list[list[str]]) -> Iterator[list[str]]:
 
 
 def _is_typed_list(lines: list[str]) -> bool:
-    return len(lines) <= _MOST_TYPED_ITEMS and all(map(_ITEM.match, lines))
+    return len(lines) <= _MOST_TYPED_ITEMS and all(map(is_item, lines))
 
 
 def _is_remark(lines: list[str], before: list[str]) -> bool:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ _Input = TypeVar("_Input")
 _THREADS = min(os.cpu_count() or 1, 8)
 # No tokenizer packs more characters than this into a token, so the rest need not be read.
 _CHARACTERS_PER_TOKEN = 16
+INNER_LAYERS = (2, 4)
 
 
 class CompiledModel:
@@ -41,12 +42,17 @@ class CompiledModel:
                 f"The compiled model in {folder} cannot be loaded ({error}). "
                 "Delete that folder and run `memory models`, or reinstall uasek-vec."
             ) from error
+        self._graph = folder / GRAPH_FILE
         self._takes_segments = len(self._session.get_inputs()) > 1
 
     def tokenize(self, text: str) -> list[int]:
         return self._tokenize(text[: self.card.template.max_tokens * _CHARACTERS_PER_TOKEN])
 
     def _run(self, first: list[int], second: list[int] | None = None) -> Floats:
+        result: Floats = self._session.run(None, self._inputs(first, second))[0][0]
+        return result
+
+    def _inputs(self, first: list[int], second: list[int] | None = None) -> dict[str, Any]:
         template = self.card.template
         room = template.max_tokens - len(template.start) - len(template.end)
         if second is None:
@@ -59,8 +65,7 @@ class CompiledModel:
         inputs = {"tokens": np.array([head + tail], dtype=np.int64)}
         if self._takes_segments:
             inputs["segments"] = np.array([[0] * len(head) + [1] * len(tail)], dtype=np.int64)
-        result: Floats = self._session.run(None, inputs)[0][0]
-        return result
+        return inputs
 
 
 class Embedder(CompiledModel):
@@ -73,6 +78,23 @@ class Embedder(CompiledModel):
         prefix = self.card.passage_prefix
         vectors = _in_parallel(lambda text: self._run(self.tokenize(prefix + text)), texts)
         return np.array(vectors, dtype=np.float32).reshape(len(texts), self.card.dimensions)
+
+    def read(self, text: str) -> tuple[Floats, Floats]:
+        """For the default embedder: its vector, and each token's state after each inner layer."""
+        vector, *states = self._opened_up.run(None, self._inputs(self.tokenize(text)))
+        return vector[0], np.concatenate(states)
+
+    @cached_property
+    def _opened_up(self) -> Any:
+        """A second session on the same weights, so that stored vectors owe nothing to this."""
+        name = "/model/encoder/layer.{}/output/LayerNorm/LayerNormalization_output_0"
+        try:
+            return _open_session(self._graph, [name.format(each) for each in INNER_LAYERS])
+        except Exception as error:
+            raise ModelError(
+                f"The layers of {self._graph} cannot be read ({error}). "
+                "Delete its folder and run `memory models`."
+            ) from error
 
     def similarity(self, cosines: Floats) -> Floats:
         """Cosines on a scale that all models share: about 0 if unrelated, 1 for an answer."""
@@ -89,7 +111,7 @@ class PairClassifier(CompiledModel):
         return np.array(rows, dtype=np.float32).reshape(len(pairs), len(self.card.labels))
 
 
-def _open_session(graph: Path) -> Any:
+def _open_session(graph: Path, more_outputs: Sequence[str] = ()) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -97,12 +119,25 @@ def _open_session(graph: Path) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # Patterns are per shape, and lengths keep changing.
+    source: str | bytes = str(graph)
+    if more_outputs:
+        source = graph.read_bytes() + b"".join(map(_as_output, more_outputs))
+        weights_folder = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(weights_folder, str(graph.parent))
     return onnxruntime.InferenceSession(
-        str(graph),
+        source,
         options,
         providers=["CPUExecutionProvider"],
         disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is the slower.
     )
+
+
+def _as_output(name: str) -> bytes:
+    """A model with only that output, which protobuf merges into any that it follows."""
+    message = name.encode()
+    for field in (1, 12, 7):  # A value's name, a graph's output, a model's graph.
+        message = bytes([field << 3 | 2, len(message)]) + message
+    return message
 
 
 def _in_parallel(run: Callable[[_Input], Floats], inputs: Sequence[_Input]) -> list[Floats]:

@@ -13,8 +13,8 @@ from uasek_vec.config import find_root, user_data
 from uasek_vec.files import write_text
 from uasek_vec.places import digest, shared_folder
 
-SCOPE = "scope"
-"""Beside the environment's names: a committed hook can take no option that is new."""
+SCOPE_OF = "scope of "
+"""Followed by a host's name. It is kept here, since a committed hook can take no new option."""
 
 
 def hosts_root(given: str | os.PathLike[str] | None, folder: str | None) -> Path:
@@ -25,12 +25,11 @@ def hosts_root(given: str | os.PathLike[str] | None, folder: str | None) -> Path
     return find_root(given)
 
 
-def apply_settings(root: Path | None) -> str | None:
-    """Where the environment has none of its own. Returns the scope that hooks are to use."""
+def apply_settings(root: Path | None) -> dict[str, str]:
+    """Where the environment has none of its own. Returns them all."""
     settings = saved_settings(None) | saved_settings(root)
-    scope = settings.pop(SCOPE, None)
-    os.environ.update({name: value for name, value in settings.items() if name not in os.environ})
-    return scope
+    os.environ.update({n: v for n, v in settings.items() if n.isupper() and n not in os.environ})
+    return settings
 
 
 def apply_home(root: Path) -> None:

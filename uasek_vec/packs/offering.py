@@ -216,7 +216,7 @@ def _packed(material: Material, tokens: int, reasons: Mapping[str, Why]) -> Cont
         key = _key(hit.memory, hit.passage if is_part and why != "core" else "")
         chance = round(hit.relevance, 3) if why == "relevant" else None
         pack.offers.append(Offer(id=memory_id, key=key, why=why, chance=chance))
-    pack.text = redact(pack.text)[0]
+    pack.text = redact(pack.text, eagerly=True)[0]
     return pack
 
 

@@ -44,6 +44,8 @@ DECISION_SEEN = "decided:"
 """By a digest of a decision that has been exported or imported."""
 CAPTURED = "captured:"
 """By a digest of a turn's words, and its time: the route by which it was captured."""
+DROPPED = "dropped:"
+"""By a digest of a conversation's id: the time up to which nothing of it is to be captured."""
 UNJUDGED = "unjudged:"
 """A background job, by the last row number that it covers."""
 

@@ -43,6 +43,19 @@ _SENTENCE = rf"""
         :?\ | (?:是|改为|改成|设为|为)[:：]?\ ?)
     (?: (?P<quote>["'`]) (?P<quoted>(?:(?!(?P=quote))[^\n]){{1,200}}+) (?P=quote)
       | [“*]{{0,2}} (?P<value>[^\s"'`”\u2e80-\ud7af\uff00-\uffef]++) )"""
+# Only for what is captured or offered unasked, where a false alarm costs less than in an export:
+# a value straight after its name, a command's password or a webhook, and a random key.
+_BARE = r"""
+    (?:(?P<password>pass(?:word|wd|phrase)?|pwd|contraseña|clave|密码|口令)|token|secret|key|密钥)
+    [\ =]?(?P<quote>["'`])?(?(quote)(?P<quoted>[^\s"'`]{1,200}+)|(?<=[\ =\u2e80-\ud7af])
+    (?P<value>[!#-&(-_a-~]{1,200}+))"""
+_IN_A_COMMAND = r"""
+    (?: \b(?:mysql\w*|mariadb)\b[^\n]{0,200}?\ -p | \ (?:-u|--user)\ ["']?[^\s:]{1,60}:
+      | (?:--password|sshpass\ -p)[\ =] | hooks\.slack\.com/\w+/ | /api/webhooks/ )
+    ["']?(?P<value>[^\s"'`]++)"""
+_RANDOM = r"""
+    (?<![\w/.+-])(?=[\w+]{0,99}?[a-z][A-Z])(?=[\w+]{0,99}?\d[A-Za-z]{1,99}?\d)
+    (?P<value>[A-Za-z\d+]{20,}+=*+)"""
 # A variable, a file, a standard or a quantity, which such a sentence names as often as a secret.
 _TERM = re.compile(
     r"""[A-Z]+(?:_[A-Z\d]+)+ | [~.]{0,2}/\S* | \S+://\S* | [\w/.-]*\.[a-z]{2,5}
@@ -140,20 +153,29 @@ _RULES = [
         ("pass|pwd|token|secret|key|contraseña|clave|pin|密|令", _SENTENCE, re.I, _said_value),
     )
 ]
+_EAGER_RULES = [
+    _Rule(re.compile(cue), pattern, re.X | flags, secret)
+    for cue, pattern, flags, secret in (
+        ("-p|-u|hooks", _IN_A_COMMAND, re.A, _whole_value),
+        ("pass|pwd|token|secret|key|contraseña|clave|密|口令", _BARE, re.I, _said_value),
+        (r"[a-z\d+]{20}", _RANDOM, re.A, _whole_value),
+    )
+]
 
 
 def looks_secret(text: str) -> bool:
     return any(any(_spans(rule, text)) for rule in _rules_for(text))
 
 
-def secrets_in(text: str) -> list[str]:
-    return [text[start:stop] for rule in _rules_for(text) for start, stop in _spans(rule, text)]
+def secrets_in(text: str, *, eagerly: bool = False) -> list[str]:
+    rules = _rules_for(text, eagerly)
+    return [text[start:stop] for rule in rules for start, stop in _spans(rule, text)]
 
 
-def redact(text: str) -> tuple[str, int]:
+def redact(text: str, *, eagerly: bool = False) -> tuple[str, int]:
     """The text with each secret replaced, and how many there were."""
     count = 0
-    for rule in _rules_for(text):
+    for rule in _rules_for(text, eagerly):
         kept, position = [], 0
         for start, stop in _spans(rule, text):
             kept.append(text[position:start])
@@ -254,9 +276,9 @@ def _is_redacted_form(incoming: Any, redacted: Any) -> bool:
     )
 
 
-def _rules_for(text: str) -> list[_Rule]:
+def _rules_for(text: str, eagerly: bool = False) -> list[_Rule]:
     lowered = text.lower()
-    return [rule for rule in _RULES if rule.cue.search(lowered)]
+    return [rule for rule in _RULES + _EAGER_RULES * eagerly if rule.cue.search(lowered)]
 
 
 def _spans(rule: _Rule, text: str) -> Iterator[_Span]:

@@ -10,7 +10,7 @@ from uasek_vec.capture.intake import take_in
 from uasek_vec.capture.past import checkouts_of, transcripts_of
 from uasek_vec.capture.transcripts import Transcript
 from uasek_vec.capture.turns import Exchange, Turn
-from uasek_vec.capture.words import gist, own_words
+from uasek_vec.capture.words import gist, hidden_in, own_words
 from uasek_vec.config import absolute
 from uasek_vec.errors import InvalidInputError, NotFoundError
 from uasek_vec.files import explained, files_under
@@ -101,10 +101,11 @@ def _turns_in(file: Path, folder: str, root: Path, report: Report) -> list[Turn]
         each.folder = each.folder or folder or str(root)
         is_dated = 0 < each.started <= each.ended < times.now().timestamp() + times.DAY
         each.started, each.ended = (each.started, each.ended) if is_dated else (written_at,) * 2
-    return [_turn_of(each, checkouts) for each in transcript.exchanges]
+    hidden = {trace for each in transcript.exchanges for trace in hidden_in(each.prompt)}
+    return [_turn_of(each, checkouts, hidden) for each in transcript.exchanges]
 
 
-def _turn_of(exchange: Exchange, checkouts: list[Path]) -> Turn:
+def _turn_of(exchange: Exchange, checkouts: list[Path], hidden: set[int]) -> Turn:
     """One from another machine has that machine's paths."""
     folder = Path(os.path.realpath(printable(exchange.folder).replace("\0", "")))
     files = exchange.changed_files(next(filter(folder.is_relative_to, checkouts), folder))
@@ -114,6 +115,6 @@ def _turn_of(exchange: Exchange, checkouts: list[Path]) -> Turn:
         started=exchange.started,
         words=own_words(exchange.prompt),
         ended=exchange.ended,
-        gist=gist(exchange.reply, exchange.prompt) if files else "",
+        gist=gist(exchange.reply, hidden) if files else "",
         files=tuple(files),
     )

@@ -13,7 +13,7 @@ from uasek_vec.interfaces.connect.carried import SERVER, Carried, adopted
 from uasek_vec.interfaces.connect.checking import is_connected
 from uasek_vec.interfaces.connect.hosts import CLAUDES_LOCAL_FILE, HOSTS, SERVER_NAMES, paths_of
 from uasek_vec.interfaces.connect.settings_file import SettingsFile
-from uasek_vec.interfaces.connected import SCOPE, apply_settings, save_settings, saved_settings
+from uasek_vec.interfaces.connected import SCOPE_OF, apply_settings, save_settings, saved_settings
 from uasek_vec.places import Place
 
 
@@ -71,7 +71,9 @@ def configure(
     if dry_run:
         return reply
     if not remove:  # Before the files, which a running host may act on at once.
-        _keep_settings(own, adopted(earlier_env, root) | carried.values, scope if main else None)
+        of_hooks = {SCOPE_OF + name: scope or ""} if main else {}
+        settings = saved_settings(own) | adopted(earlier_env, root) | carried.values | of_hooks
+        save_settings(own, {each: value for each, value in settings.items() if value})
         reply["capture"] = _choose_capture(own, capture) if main else None
         reply["next_step"] = host.users_next_step if user else host.next_step
         reply["warnings"] = _warnings(own, earlier_env, carried)
@@ -90,11 +92,6 @@ def _save(files: list[SettingsFile], root: Path) -> None:
         if file.action == "deleted" and file.path.parent not in (root, Path.home()):
             with suppress(OSError):  # The folder holds other things.
                 file.path.parent.rmdir()
-
-
-def _keep_settings(root: Path | None, values: dict[str, str], scope: str | None) -> None:
-    settings = saved_settings(root) | values | {SCOPE: scope or ""}
-    save_settings(root, {name: value for name, value in settings.items() if value})
 
 
 def _choose_capture(root: Path | None, wanted: bool | None) -> bool:

@@ -14,7 +14,7 @@ from uasek_vec.config import Role
 from uasek_vec.errors import InvalidInputError, ServerDownError, StorageError, UasekError
 from uasek_vec.inference.download_policy import downloading
 from uasek_vec.interfaces.client import Client
-from uasek_vec.interfaces.connected import apply_settings, hosts_root
+from uasek_vec.interfaces.connected import SCOPE_OF, apply_settings, hosts_root
 from uasek_vec.interfaces.hooks import offering
 from uasek_vec.interfaces.hooks.events import EVENTS, Event, read_event
 from uasek_vec.places import Place
@@ -91,7 +91,7 @@ def _client_for(event: Event, argv: list[str]) -> Client:
         is_ours = Place.of_project(checkout.resolve()).folder == Place.of_project(root).folder
         root = checkout.resolve() if is_ours else root
     os.environ.update({s: value for o, s in _SETTINGS.items() if (value := option_in(argv, o))})
-    scope = apply_settings(root)
+    scope = apply_settings(root).get(SCOPE_OF + event.host)
     role: Role = "sub" if option_in(argv, "--role") == "sub" else "main"
     return Client(root, role, scope=option_in(argv, "--scope") or scope)
 
@@ -100,7 +100,8 @@ def _client_for(event: Event, argv: list[str]) -> Client:
 def _conversation(event: Event, client: Client) -> Iterator[Conversation]:
     """Where it cannot be kept, memories are still offered, though they may be repeated."""
     with ExitStack() as stack:
-        conversation, kept = Conversation(), Conversations(client.place, client.settings)
+        conversation = Conversation(id=event.conversation, host=event.host)
+        kept = Conversations(client.place, client.settings)
         try:
             if event.conversation:
                 conversation = stack.enter_context(kept.changing(event.conversation))

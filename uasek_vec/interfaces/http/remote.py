@@ -33,9 +33,15 @@ class Remote:
         if declared.get("owner"):
             raise self.refusal()
         arguments.pop("progress", None)
-        if operation.startswith("capture.") or arguments.get("private"):
-            return self._client.local.call(operation, **arguments)
         captured, personal = self._captured(), self._client.personal_beside()
+        is_of_captured = captured and declared.get("by_id") and _is_private(captured, arguments)
+        if operation.startswith("capture.") or arguments.get("private") or is_of_captured:
+            reply = self._client.local.call(operation, **arguments)
+            if operation == "capture.keep":  # If this fails, keeping it again sends it again.
+                self._link.ask("save_many", {"records": reply["kept"]})
+            return reply
+        if captured and operation == "list" and arguments.get("private") is None:
+            return self._joined_lists(captured, arguments)
         if operation in TAKE_IN_PERSONAL:
             ask: _Ask = self._ask
             if captured and (only := _ONLY_CAPTURED.get(operation)):
@@ -47,9 +53,9 @@ class Remote:
         try:
             return self._ask(operation, arguments)
         except NotFoundError:
-            if (local := captured or personal) and declared.get("by_id"):
+            if personal and declared.get("by_id"):
                 with suppress(NotFoundError):
-                    return local.call(operation, **arguments)
+                    return personal.call(operation, **arguments)
             raise
 
     def refusal(self) -> NotAllowedError:
@@ -95,10 +101,31 @@ class Remote:
             report.differences += long_tasks.artifact_differences(self.root, report.index)
         return report.model_dump(mode="json")
 
+    def _joined_lists(self, captured: Client, arguments: Reply) -> Reply:
+        offset, limit = arguments.get("offset", 0), arguments.get("limit", 20)
+        is_sound = offset >= 0 and limit > 0  # Or the server is to say what is wrong.
+        from_the_start = (
+            arguments | {"offset": 0, "limit": offset + limit} if is_sound else arguments
+        )
+        reply = self._ask("list", from_the_start)
+        own = captured.call("list", **from_the_start | {"private": True})
+        both = sorted(reply["memories"] + own["memories"], key=lambda each: each["created_at"])
+        return reply | {
+            "memories": both[::-1][offset:][:limit],
+            "total": reply["total"] + own["total"],
+        }
+
     def _captured(self) -> Client | None:
         """This machine's store, if the user has ever had conversations captured in it."""
         client = self._client
         return None if choice.chosen(client.place, client.settings) is None else client.local
+
+
+def _is_private(local: Client, arguments: Reply) -> bool:
+    """Asked first, so that the new text of a captured memory is never sent."""
+    with suppress(UasekError):
+        return bool(arguments.get("id") and local.call("get", id=arguments["id"])["private"])
+    return False
 
 
 def _with_local(ask: _Ask, local: Client, only: Reply, operation: str, arguments: Reply) -> Reply:
