@@ -80,6 +80,7 @@ lint: .venv/developing
 schemas: .venv/installed
 	$(BIN)/python -m uasek_vec.interfaces.schemas
 	$(BIN)/python -m uasek_vec.interfaces.connect.plugins
+	$(BIN)/python -m tools.reference
 
 graphs: .venv/developing
 	$(BIN)/python -m uasek_vec.inference.converting.blueprints

@@ -1,0 +1,1 @@
+"""What the project runs on itself. None of it is in the wheel."""
