@@ -14,6 +14,8 @@ Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
 MEMORY_FOLDER = Path(".agents", "memory")
 DATABASE_FILE = "memory.sqlite3"
 STATE_FILE = Path("project-memory", "state.json")
+ADAPTERS_FOLDER = Path("ai", "handoff")
+"""Of the instructions that are written for each model provider."""
 OFF = ("0", "off", "false", "no")
 """The ways to turn a setting off."""
 

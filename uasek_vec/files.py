@@ -116,11 +116,14 @@ def explained(action: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        is_refusal = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
         advice = "Check the path, its permissions and the free space on the disk."
-        raise StorageError(
-            f"Cannot {action}: {error.strerror or error}. {(is_refusal and in_sandbox()) or advice}"
-        ) from error
+        advice = (is_refusal(error) and in_sandbox()) or advice
+        raise StorageError(f"Cannot {action}: {error.strerror or error}. {advice}") from error
+
+
+def is_refusal(error: Exception) -> bool:
+    """Whether the disk is read-only, or a permission is lacking."""
+    return isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def in_sandbox() -> str | None:

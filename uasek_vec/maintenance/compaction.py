@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from uasek_vec.config import STATE_FILE
+from uasek_vec.config import ADAPTERS_FOLDER, STATE_FILE
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import StorageError
 from uasek_vec.files import DRAFTS, folder_bytes
@@ -70,7 +70,7 @@ def scrub(call: Call, progress: OnProgress, reindex_over: int = BATCH) -> list[s
 
 def written_folders(call: Call) -> list[Path]:
     """The store, and where the project's context is exported."""
-    exports = [call.root / STATE_FILE.parent, call.root / "ai" / "handoff"]
+    exports = [call.root / STATE_FILE.parent, call.root / ADAPTERS_FOLDER]
     return [call.folder, *(exports if call.place.kind == "project" else ())]
 
 

@@ -12,6 +12,7 @@ from uasek_vec.memories.journal import with_journal
 from uasek_vec.memories.personal import with_personal
 from uasek_vec.memories.unmerged import waiting_notice
 from uasek_vec.memories.vanished import vanished_notices
+from uasek_vec.notices import NOTHING_MATCHES
 from uasek_vec.records import Limit, Query
 from uasek_vec.results import Hit, SearchResult
 from uasek_vec.search.retrieval import Mode, Retriever
@@ -131,7 +132,7 @@ def count_as_used(call: Call, hits: list[Hit]) -> None:
 
 def _nothing_matches(call: Call, hits: list[Hit]) -> str:
     if hits:
-        return "Nothing matches well. These are only the nearest memories."
+        return f"{NOTHING_MATCHES} well. These are only the nearest memories."
     if call.passages.count():
-        return "Nothing matches: the filters leave no memory, or all are archived."
-    return f"Nothing matches: there are no memories in {call.store_name} yet."
+        return f"{NOTHING_MATCHES}: the filters leave no memory, or all are archived."
+    return f"{NOTHING_MATCHES}: there are no memories in {call.store_name} yet."

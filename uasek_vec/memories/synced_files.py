@@ -38,7 +38,7 @@ def left_their_files(call: Call, memories: Sequence[Memory]) -> dict[str, str]:
 
 @lru_cache(maxsize=16)
 def _words_in(path: Path, signature: str) -> str | None:
-    if not path.is_file() or path.stat().st_size > limits.LINE_BYTES:
+    if not path.is_file() or path.stat().st_size > limits.SYNCED_BYTES:
         return None
     data = path.read_bytes()
     text = data.decode(marked_encoding(data) or likely_encoding(data), "replace")

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from uasek_vec.governance.long_tasks import TaskSummary
 from uasek_vec.packs.repeats import Wording
 from uasek_vec.packs.text import PackText, Section, in_a_line, memory_entry, task_entry
-from uasek_vec.records import Memory
+from uasek_vec.records import USERS_OWN_STORES, Memory
 from uasek_vec.results import Conflict, Duplicate, Hit
 from uasek_vec.text.passages import sentence_spans
 from uasek_vec.text.tokens import clip_to_tokens, estimate_tokens, fits_in
@@ -156,7 +156,7 @@ class Packer:
             return True
         is_long = len(memory.content) > _LONGEST_NOTE
         is_other_passage = is_long and self.shown.get(memory.id, "") not in item.passage
-        return not (memory.store in ("core", "vault") or is_other_passage)
+        return not (memory.store in USERS_OWN_STORES or is_other_passage)
 
     def _add_memory(self, item: _Item) -> None:
         memory = item.memory

@@ -135,7 +135,7 @@ def every(call: Call) -> CheckpointList:
 def show(call: Call, id: Label) -> CheckpointDetails:
     checkpoint = _manifest(call, id)
     path = call.root / _SHARED / id / STATE_FILE.name
-    state = parse_state(documents.decode(documents.read_bytes(path), path), path)
+    state = parse_state(documents.read_text(path), path)
     return CheckpointDetails(**checkpoint.model_dump(), state=state)
 
 

@@ -35,8 +35,12 @@ def decode(data: bytes, name: object, most: int = limits.DOCUMENT_BYTES) -> str:
     return decoding.decode(data, name).lstrip("\ufeff").rstrip("\x1a")
 
 
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
 def read_json(path: Path, depth: int = limits.JSON_DEPTH) -> Any:
-    return parse(decode(read_bytes(path), path), path, depth)
+    return parse(read_text(path), path, depth)
 
 
 def parse(text: str, name: object, depth: int = limits.JSON_DEPTH) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, RootModel
 
+from uasek_vec.config import ADAPTERS_FOLDER
 from uasek_vec.errors import InvalidInputError, NotFoundError
 from uasek_vec.project import documents
 from uasek_vec.project.handoff import HANDOFF_FILE, plain
@@ -13,7 +14,6 @@ from uasek_vec.storage.context_file import CONTEXT_FILE
 
 PROVIDERS_FILE = Path("configs", "providers.json")
 
-_ADAPTERS = Path("ai", "handoff")
 # It becomes a file's name, on any system: Windows keeps some for devices.
 _NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}", re.I | re.A)
 _PASTE = "Give the assistant the handoff, and the output of `memory context` for each question."
@@ -65,7 +65,7 @@ def adapter_file(name: str) -> Path:
         raise InvalidInputError(
             f"{name!r:.80} cannot be a provider's name. Use up to 64 letters, digits, - and _."
         )
-    return _ADAPTERS / f"{name.upper()}.md"
+    return ADAPTERS_FOLDER / f"{name.upper()}.md"
 
 
 def contract_for(root: Path, name: str) -> Contract:

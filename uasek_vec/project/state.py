@@ -149,7 +149,7 @@ def load_state(call: Call, *, dry_run: bool = False) -> ProjectState:
         return parse_state(staged, path)
     call.state_file.finish()
     require_initialised(call)
-    return parse_state(documents.decode(documents.read_bytes(path), path), path)
+    return parse_state(documents.read_text(path), path)
 
 
 def parse_state(text: str, name: object) -> ProjectState:

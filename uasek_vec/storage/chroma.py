@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import socket
-import ssl
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
+from uasek_vec.certificates import trusting
 from uasek_vec.config import Settings
 from uasek_vec.errors import InvalidInputError, StorageError
 from uasek_vec.files import PRIVATE_FILE, PRIVATE_FOLDER
@@ -194,6 +194,7 @@ class ServerHome(Home):
             (settings.chroma_token or "").strip(),
         )
         _check_server_settings(url, token)
+        authority = settings.chroma_ca
         owner = json.dumps([socket.gethostname(), str(store_folder)]).encode()
         name = f"uasek-vec-{hashlib.sha256(owner).hexdigest()[:24]}"
         super().__init__(
@@ -204,7 +205,7 @@ class ServerHome(Home):
             chroma_server_host=url,
             chroma_server_http_port=0,  # Required, but the URL's own is used.
             chroma_server_headers={"Authorization": f"Bearer {token}"} if token else None,
-            chroma_server_ssl_verify=_trusting(settings.chroma_ca),
+            chroma_server_ssl_verify=trusting(authority, "UASEK_CHROMA_CA") if authority else None,
         )
 
     def add(self, ids: list[int], vectors: Vectors) -> None:
@@ -245,15 +246,6 @@ def _check_server_settings(url: str, token: str) -> None:
         )
     if not (token.isascii() and token.isprintable()):
         raise InvalidInputError("UASEK_CHROMA_TOKEN must be one line of ASCII. Copy it again.")
-
-
-def _trusting(certificate: str | None) -> ssl.SSLContext | None:
-    try:
-        return ssl.create_default_context(cafile=certificate) if certificate else None
-    except OSError as error:
-        raise InvalidInputError(
-            f"UASEK_CHROMA_CA cannot be read ({error}). Give the path of a PEM certificate."
-        ) from error
 
 
 def _checksum(file: Path) -> int:

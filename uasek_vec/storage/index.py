@@ -5,7 +5,6 @@ left. So every use is under a lock, and a *seal* beside the folder records what 
 left there. An index that does not match its seal is deleted unopened and built again.
 """
 
-import errno
 import os
 import threading
 import time
@@ -17,16 +16,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import Timeout, lock_descriptor, unlock_descriptor
+from filelock import Timeout
 from pydantic import BaseModel
 
 from uasek_vec import pacing
 from uasek_vec.config import Settings
-from uasek_vec.files import PRIVATE_FILE
+from uasek_vec.files import PRIVATE_FILE, is_refusal
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.storage.chroma import ChromaError, FileState, FolderHome, Home, ServerHome
 from uasek_vec.storage.connections import BUSY_SECONDS, BusyError
 from uasek_vec.storage.database import Database
+from uasek_vec.storage.locks import locked
 from uasek_vec.storage.meta import EPOCH
 from uasek_vec.storage.passages import Ids, PassageTable, Vectors
 from uasek_vec.storage.tables import Tables
@@ -105,7 +105,7 @@ class VectorIndex:
                     found = self._home.query(vector, count)
                     return Nearest(np.array(found, dtype=np.int64), seal.covered)
             except (ChromaError, OSError) as error:
-                if isinstance(error, Timeout) or _is_read_only(error):
+                if isinstance(error, Timeout) or is_refusal(error):
                     return None
                 # A server that is slow to fail is left alone for longer.
                 pause = _RETRY_SECONDS + 10 * min(time.monotonic() - started, _RETRY_SECONDS)
@@ -197,13 +197,13 @@ class VectorIndex:
     @contextmanager
     def _exclusive(self, wait: float) -> Iterator[None]:
         """Even with no `wait`, another thread's query is waited for: it takes milliseconds."""
-        lock_path = str(self._folder / ".chroma.lock")
+        lock_path = self._folder / ".chroma.lock"
         if not self._turn.acquire(timeout=max(wait, _QUERY_SECONDS)):
-            raise Timeout(lock_path)
+            raise Timeout(str(lock_path))
         with ExitStack() as held:
             held.callback(self._turn.release)
             self._tables.db.follow_file()
-            held.enter_context(_locked(lock_path, wait))
+            held.enter_context(locked(lock_path, wait))
             try:
                 yield
             except BaseException:
@@ -290,24 +290,6 @@ def _describes(seal: _Seal, passages: PassageTable) -> bool:
     return is_same and seal.covered <= passages.last_id()
 
 
-@contextmanager
-def _locked(path: str, wait: float) -> Iterator[None]:
-    """Against other processes. `FileLock` is too slow for every search."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
-    try:
-        deadline = time.monotonic() + wait
-        while not lock_descriptor(descriptor, blocking=False):
-            if time.monotonic() >= deadline:
-                raise Timeout(path)
-            time.sleep(0.02)
-        try:
-            yield
-        finally:
-            unlock_descriptor(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def _opens_whole(home: Home, seal: _Seal) -> bool:
     """Open the collection if its files are as sealed, and see that no vector is missing."""
     files = home.file_states({})
@@ -325,7 +307,3 @@ def _opens_whole(home: Home, seal: _Seal) -> bool:
 def _contents(files: dict[str, FileState]) -> dict[str, tuple[int, int]]:
     """Without the times, which change when a store is copied."""
     return {name: (state.size, state.checksum) for name, state in files.items()}
-
-
-def _is_read_only(error: Exception) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)

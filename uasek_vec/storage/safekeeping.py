@@ -10,10 +10,8 @@ import os
 import shutil
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
-
-from filelock import lock_descriptor, unlock_descriptor
 
 from uasek_vec.config import Settings
 from uasek_vec.errors import StorageError
@@ -23,6 +21,7 @@ from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage import connections, shelves
 from uasek_vec.storage.database import Scratch
 from uasek_vec.storage.filters import Condition
+from uasek_vec.storage.locks import locked
 from uasek_vec.storage.meta import IDENTITY, PURGED
 from uasek_vec.storage.rewriting import erase, rewrite
 from uasek_vec.storage.tables import Tables
@@ -146,21 +145,11 @@ class Safe:
             return Path(backups) if is_same or has_gone else None
         return None
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self) -> AbstractContextManager[None]:
         """So that no write is backed up after its purge. A scope's lock outlives its folder."""
         path = (folder := self._place.folder) / ".backup.lock"
         path = folder.with_name(f".{folder.name[:2]}.lock") if self._place.scope else path
-        if not path.parent.is_dir():
-            yield
-            return
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, PRIVATE_FILE)
-        try:
-            lock_descriptor(descriptor)
-            yield
-            unlock_descriptor(descriptor)
-        finally:
-            os.close(descriptor)
+        return locked(path) if path.parent.is_dir() else nullcontext()
 
     def _is_stale(self, copy: Path) -> bool:
         status = copy.stat()

@@ -23,6 +23,7 @@ STOP_WORDS: dict[Language, frozenset[str]] = {
     "english": frozenset(_ENGLISH.split()),
     "spanish": frozenset(_SPANISH.split()),
 }
+ALL_STOP_WORDS = frozenset().union(*STOP_WORDS.values())
 CHINESE_STOP_CHARACTERS = frozenset("的了是在和与吗呢吧啊么什哪谁我你他她它们这那有个怎")
 
 _ACCENTS = re.compile("[\u0300-\u036f]")

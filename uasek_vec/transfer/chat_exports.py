@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.transfer.json_items import items
+from uasek_vec.transfer.json_items import as_object, items
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import printable
 from uasek_vec.transfer.transcripts import NOT_SAID, as_memory
@@ -37,12 +37,14 @@ def read_chatgpt(reading: Reading) -> Iterator[Located]:
             continue
         name = _text(item.get("conversation_id") or item.get("id") or item.get("title"))
         chat = _Chat(where, f"chatgpt:{name}", _text(item.get("title")), item.get("create_time"))
-        nodes = {key: _object(node) for key, node in item["mapping"].items()}
+        nodes = {key: as_object(node) for key, node in item["mapping"].items()}
         parents = {key: _text(node.get("parent")) for key, node in nodes.items()}
-        messages = {key: _object(node.get("message")) for key, node in nodes.items()}
+        messages = {key: as_object(node.get("message")) for key, node in nodes.items()}
         for message in _branch(reading, where, messages, parents, item.get("current_node")):
-            role = _role(_object(message.get("author")).get("role"))
-            is_hidden = _object(message.get("metadata")).get("is_visually_hidden_from_conversation")
+            role = _role(as_object(message.get("author")).get("role"))
+            is_hidden = as_object(message.get("metadata")).get(
+                "is_visually_hidden_from_conversation"
+            )
             text = _chatgpt_text(message)
             text = _MARKED.sub(_shown, text) if role == "assistant" else text
             time = message.get("create_time")
@@ -53,7 +55,7 @@ def read_claude_ai(reading: Reading) -> Iterator[Located]:
     for where, item in _conversations(reading, "chat_messages", list):
         name = _text(item.get("uuid") or item.get("name"))
         chat = _Chat(where, f"claude-ai:{name}", _text(item.get("name")), item.get("created_at"))
-        listed = enumerate(map(_object, item["chat_messages"]))
+        listed = enumerate(map(as_object, item["chat_messages"]))
         messages = {_text(each.get("uuid")) or str(at): each for at, each in listed}
         leaf = item.get("current_leaf_message_uuid")
         for message in _branch(reading, where, messages, _claude_parents(messages), leaf):
@@ -64,10 +66,10 @@ def read_claude_ai(reading: Reading) -> Iterator[Located]:
 def _conversations(reading: Reading, key: str, kind: type) -> Iterator[tuple[str, dict[str, Any]]]:
     found = False
     for where, item in items(reading):
-        if isinstance(_object(item).get(key), kind):
+        if isinstance(as_object(item).get(key), kind):
             found = True
             yield where, item
-        elif found or key in _object(item):
+        elif found or key in as_object(item):
             reading.report.skip("entry without messages", where)
         else:
             raise InvalidInputError(f"{where} is no conversation: it has no `{key}`.")
@@ -104,12 +106,12 @@ def _claude_parents(messages: Mapping[str, dict[str, Any]]) -> dict[str, str]:
 
 
 def _chatgpt_text(message: dict[str, Any]) -> str:
-    content = _object(message.get("content"))
+    content = as_object(message.get("content"))
     is_to_tool = message.get("recipient") not in (None, "all")
     if is_to_tool or content.get("content_type") not in (None, "text", "multimodal_text"):
         return ""
     # What was spoken is an object with a `text`; a picture is one without.
-    return _joined([_object(part).get("text", part) for part in _list(content.get("parts"))])
+    return _joined([as_object(part).get("text", part) for part in _list(content.get("parts"))])
 
 
 def _shown(marked: re.Match[str]) -> str:
@@ -151,10 +153,6 @@ def _joined(parts: list[Any]) -> str:
 
 def _text(value: object) -> str:
     return printable(value) if isinstance(value, str) else ""
-
-
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _list(value: object) -> list[Any]:

@@ -67,6 +67,11 @@ def items(reading: Reading, *, lenient: bool = False) -> Iterator[Item]:
             yield place, {"content": item} if isinstance(item, str) else item
 
 
+def as_object(value: object) -> dict[str, Any]:
+    """Empty if it is anything else."""
+    return value if isinstance(value, dict) else {}
+
+
 def _enclosed(value: Any, reading: Reading) -> list[Any] | None:
     """The items in an envelope, such as `{"results": [...]}`; None for anything else."""
     if not isinstance(value, dict) or "content" in value:

@@ -6,7 +6,7 @@ from typing import Any
 from uasek_vec import limits, times
 from uasek_vec.memories.bulk import Located
 from uasek_vec.records import split_tags
-from uasek_vec.transfer.json_items import items
+from uasek_vec.transfer.json_items import as_object, items
 from uasek_vec.transfer.reading import Reading
 
 _MEM0_PAGE = 20
@@ -37,7 +37,10 @@ def read_mem0(reading: Reading) -> Iterator[Located]:
             words = _texts([item.get("source"), item["relationship"], target])
             item = {"memory": " ".join(words).replace("_", " ")}
         count += 1
-        payload, metadata = _object(item.pop("source_payload", None)), _object(item.get("metadata"))
+        payload, metadata = (
+            as_object(item.pop("source_payload", None)),
+            as_object(item.get("metadata")),
+        )
         item.setdefault("memory", payload.get("data"))
         tags = _texts(item.pop("categories", None)) + _texts(split_tags(metadata.pop("tags", None)))
         source = _labels(_texts([metadata.pop("source", None)]))
@@ -98,7 +101,7 @@ def _scope_of(owners: dict[str, Any]) -> str | None:
 
 
 def _objects(reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
-    return ((where, _object(item)) for where, item in items(reading))
+    return ((where, as_object(item)) for where, item in items(reading))
 
 
 def _if_it_has_text(reading: Reading, record: Located) -> Iterator[Located]:
@@ -106,10 +109,6 @@ def _if_it_has_text(reading: Reading, record: Located) -> Iterator[Located]:
         yield record
     else:
         reading.report.skip("entry without text", record.where)
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _texts(value: Any) -> list[str]:

@@ -133,7 +133,7 @@ class _Plan:
     def _is_settled(self, line: Line) -> bool:
         """Whether the store has it already, from elsewhere, or has purged it."""
         call, record = self._call, line.record
-        stored = call.memories.get(record.memory.id) if record.has_id else stored_as(call, record)
+        stored = stored_as(call, record)
         if stored is None:
             return self._is_purged(line)
         files = {origin.file for origin in call.origins.of([stored.id])}

@@ -19,14 +19,13 @@ from uasek_vec.conflicts.judging.subjects import (
 )
 from uasek_vec.records import UNSPACED, Memory
 from uasek_vec.text import speech
-from uasek_vec.text.language import STOP_WORDS
+from uasek_vec.text.language import ALL_STOP_WORDS
 
 _LEAST_SHARED = 2
 _LEAST_OVERLAP = 0.6
 _LONGEST_GLANCE = 2_000
 _LONGEST_BARE_EVENT = 50
 
-_STOP_WORDS = STOP_WORDS["english"] | STOP_WORDS["spanish"]
 _STATEMENT = re.compile(r"(?:^|(?<=[.!?\n]))([^.!?\n]++)(?![!?])")
 # Exclamations, words to the listener, and captions in brackets state nothing lasting.
 _ASIDE = re.compile(r"[!！]$|^\s*\[.*\]$|\b(?:your?|thanks|gracias)\b|你|谢谢")
@@ -96,7 +95,7 @@ def _glance(text: str) -> _Glance | None:
         return None
     sentences = _STATEMENT.findall(speech.without_speaker(text).lower())
     statements = [
-        frozenset(_WORD.findall(sentence)) - _STOP_WORDS
+        frozenset(_WORD.findall(sentence)) - ALL_STOP_WORDS
         for sentence in sentences
         if not _ASIDE.search(sentence)
     ]

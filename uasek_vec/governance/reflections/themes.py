@@ -9,7 +9,7 @@ import numpy as np
 
 from uasek_vec.records import UNSPACED, Memory
 from uasek_vec.storage.passages import Vectors
-from uasek_vec.text.language import CHINESE_STOP_CHARACTERS, STOP_WORDS, fold
+from uasek_vec.text.language import ALL_STOP_WORDS, CHINESE_STOP_CHARACTERS, fold
 
 # Groups merge while the mean cosine between their members is this far above that of all pairs.
 _LEAST_LIKENESS = 0.08
@@ -17,7 +17,6 @@ _NAMES = 3
 _CHARACTERS_READ = 2_000
 _WORD = re.compile(rf"[^\W\d_{UNSPACED}]{{3,30}}")
 _PAIR = re.compile(rf"(?=([{UNSPACED}]{{2}}))")
-_STOP_WORDS = frozenset().union(*STOP_WORDS.values())
 
 
 class Theme(NamedTuple):
@@ -82,6 +81,6 @@ def average_linkage(likeness: np.ndarray, least: float) -> list[np.ndarray]:
 def _words(memory: Memory) -> list[str]:
     """Each once, and tags first, so that a tag wins a tie."""
     text = f"{memory.title}\n{memory.content[:_CHARACTERS_READ]}".lower()
-    words = [word for word in _WORD.findall(text) if fold(word) not in _STOP_WORDS]
+    words = [word for word in _WORD.findall(text) if fold(word) not in ALL_STOP_WORDS]
     pairs = [pair for pair in _PAIR.findall(text) if CHINESE_STOP_CHARACTERS.isdisjoint(pair)]
     return list(dict.fromkeys([*(tag.lower() for tag in memory.tags), *words, *pairs]))

@@ -10,9 +10,7 @@ from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, paragraph, say, styled, tell
 from uasek_vec.interfaces.cli.views import details, show_conflict
 from uasek_vec.interfaces.client import Reply
-
-# The answer to the search, unlike the other notices, so it is printed with the results.
-_NO_MATCH = "Nothing matches"
+from uasek_vec.notices import NOTHING_MATCHES
 
 
 def search(
@@ -30,7 +28,7 @@ def search(
     reply = run.forward("search", query=text_or_stdin(" ".join(query)))
     run.emit(reply, _show)
     for notice in reply["notices"]:
-        if run.as_json or not notice.startswith(_NO_MATCH):
+        if run.as_json or not notice.startswith(NOTHING_MATCHES):
             tell(notice)
 
 
@@ -38,7 +36,7 @@ def _show(reply: Reply) -> None:
     for conflict in reply["conflicts"]:
         show_conflict(conflict)
     for notice in reply["notices"]:
-        if notice.startswith(_NO_MATCH):
+        if notice.startswith(NOTHING_MATCHES):
             say(styled(notice, fg="yellow") + ("\n" if reply["hits"] else ""))
     for number, hit in enumerate(reply["hits"], start=1):
         if number > 1:

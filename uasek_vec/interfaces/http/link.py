@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from uasek_vec import errors
+from uasek_vec.certificates import trusting
 from uasek_vec.config import Role
 from uasek_vec.interfaces.http import protocol
 
@@ -71,7 +72,8 @@ class Link:
         seconds, place = _CONNECT_SECONDS if patient else _IMPATIENT_SECONDS, self._address.netloc
         connection = http.client.HTTPConnection(place, timeout=seconds)
         if self._address.scheme == "https":
-            connection = http.client.HTTPSConnection(place, timeout=seconds, context=_trusting())
+            context = trusting(os.environ.get("UASEK_SERVER_CA"), "UASEK_SERVER_CA")
+            connection = http.client.HTTPSConnection(place, timeout=seconds, context=context)
         connection.connect()
         connection.sock.settimeout(_REPLY_SECONDS if patient else _IMPATIENT_SECONDS)
         return connection
@@ -99,14 +101,3 @@ class Link:
             advice = "If its certificate is your own, name that file in UASEK_SERVER_CA"
         cause = getattr(error, "strerror", None) or error
         return errors.ServerDownError(f"{self.url} did not answer ({cause}), {outcome}. {advice}.")
-
-
-def _trusting() -> Any:
-    import ssl
-
-    try:
-        return ssl.create_default_context(cafile=os.environ.get("UASEK_SERVER_CA") or None)
-    except OSError as error:
-        raise errors.InvalidInputError(
-            f"UASEK_SERVER_CA cannot be read ({error}). Give the path of a PEM certificate."
-        ) from None

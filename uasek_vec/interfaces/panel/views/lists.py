@@ -8,11 +8,11 @@ from pydantic import BaseModel
 from uasek_vec.conflicts.findings import known
 from uasek_vec.engine.call import Call
 from uasek_vec.memories.citations import missing_from
-from uasek_vec.memories.currency import Updates
-from uasek_vec.memories.synced_files import left_their_files
+from uasek_vec.memories.currency import Updates, mark
 from uasek_vec.memories.vanished import vanished_notices
 from uasek_vec.records import Limit, Memory, Offset
 from uasek_vec.results import MemoryList
+from uasek_vec.search.retrieval import unranked
 from uasek_vec.storage.filters import (
     ACTIVE,
     ARCHIVED,
@@ -112,19 +112,9 @@ def journal(call: Call, limit: Limit, offset: Offset = 0) -> MemoryList:
 
 
 def marked(call: Call, memories: Sequence[Memory]) -> list[Row]:
-    updates, left = Updates(call, memories), left_their_files(call, memories)
-
-    def row(memory: Memory) -> Row:
-        missing = missing_from(call, memory.content)
-        return Row(
-            memory=memory,
-            outdated_by=next((each.id for each in updates.newer_than(memory)), None),
-            missing_files=list(missing),
-            renamed_files={old: new for old, new in missing.items() if new},
-            left_file=left.get(memory.id),
-        )
-
-    return list(map(row, memories))
+    hits = list(map(unranked, memories))
+    mark(call, hits, Updates(call, memories))
+    return [Row(**dict(hit)) for hit in hits]
 
 
 def _outdated(call: Call) -> list[Memory]:
