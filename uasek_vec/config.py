@@ -3,13 +3,14 @@
 import os
 import sys
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from uasek_vec.errors import InvalidInputError, NotFoundError
 from uasek_vec.worktrees import counterpart
 
 Role = Literal["main", "sub"]
 Store = Literal["core", "episodic", "semantic", "procedural", "vault"]
+STORES: tuple[Store, ...] = get_args(Store)
 
 MEMORY_FOLDER = Path(".agents", "memory")
 DATABASE_FILE = "memory.sqlite3"

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import re
-from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -22,7 +21,6 @@ from pydantic import (
     ValidationError,
     with_config,
 )
-from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from uasek_vec import limits, times
@@ -289,18 +287,6 @@ def derive_title(content: str) -> str:
 
 def count_words(title: str) -> int:
     return len(_TITLE_WORD.findall(title))
-
-
-def arguments_in(body: bytes) -> dict[str, Any]:
-    """Of an operation, from the body of a request."""
-    advice = "Send the operation's arguments as one JSON object, in UTF-8."
-    try:
-        arguments = from_json(body.removeprefix(BOM_UTF8) or b"{}", allow_inf_nan=False)
-    except ValueError as error:
-        raise InvalidInputError(f"The request is not JSON ({error}). {advice}") from None
-    if not isinstance(arguments, dict):
-        raise InvalidInputError(advice)
-    return arguments
 
 
 def validated(model: type[_Model], fields: Mapping[str, Any]) -> _Model:

@@ -60,7 +60,7 @@ class Capture(Group):
     status = operation(reviewing.status, "anyone", panel=True, first=catch_up)
     offers = operation(reviewing.offers, "anyone", panel=True)
     keep = operation(reviewing.keep, "main", panel=True)
-    drop = operation(reviewing.drop, "main", panel=True)
+    drop = operation(reviewing.drop, "main", panel=True, rewrites=True)
 
 
 class Care(Group):
@@ -70,7 +70,7 @@ class Care(Group):
     list_backups = operation(backups.list_backups, "anyone", owner=True)
     restore_backup = operation(backups.restore, "main", owner=True)
     compact = operation(compaction.compact, "main", owner=True)
-    purge = operation(purging.purge, "main", by_id=True)
+    purge = operation(purging.purge, "main", by_id=True, rewrites=True)
 
 
 class Tokens(Group):

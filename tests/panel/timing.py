@@ -17,8 +17,8 @@ import numpy as np
 from tests.conftest import REPOSITORY, engine_of
 from tests.panel.harness import chromium, serving
 from uasek_vec import MemoryStore, times
+from uasek_vec.config import STORES
 from uasek_vec.inference.runtime import Embedder
-from uasek_vec.storage.snapshot import STORES
 
 MEMORIES = 100_000
 WORDS = sorted({word for word in (REPOSITORY / "LICENSE").read_text().split() if word.isalpha()})

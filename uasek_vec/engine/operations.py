@@ -5,6 +5,7 @@ The function declares the arguments and the result. The row that names it declar
 
 import functools
 import inspect
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model, validate_call
+from pydantic_core import from_json
 
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.caller import Caller, Who
@@ -86,6 +88,7 @@ class Operation:
     panel: bool
     owner: bool
     by_id: bool
+    rewrites: bool
     first: Callable[[Call], object] | None
     then: Callable[[Call, Any], object] | None
 
@@ -190,6 +193,7 @@ def operation(
     panel: bool = False,
     owner: bool = False,
     by_id: bool = False,
+    rewrites: bool = False,
     first: Callable[[Call], object] | None = None,
     then: Callable[[Call, _Result], object] | None = None,
 ) -> Callable[Concatenate[Group, _Arguments], _Result]:
@@ -200,10 +204,11 @@ def operation(
     `panel`: the panel's page may call it.
     `owner`: it covers every scope or names a path, so neither a scope nor HTTP may call it.
     `by_id`: an id that the project's store does not have is looked for in the personal one.
+    `rewrites`: it rewrites the database, so its reply cannot be committed with its write.
     `first`: what comes before it, in transactions of its own.
     `then`: what follows the commit, and may add to the result. It must be safe to repeat.
     """
-    declared = Operation(function, who, resident, panel, owner, by_id, first, then)
+    declared = Operation(function, who, resident, panel, owner, by_id, rewrites, first, then)
 
     def method(self: Group, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         result: _Result = declared.run(self._caller, args, kwargs)
@@ -240,3 +245,15 @@ def perform(
     if (declared := operations_of(group).get(name)) is None:
         raise InvalidInputError(f"There is no operation named {name!r}.")
     return str(declared.run(group._caller, (), arguments, request).model_dump_json())
+
+
+def arguments_in(body: bytes) -> dict[str, Any]:
+    """Of an operation, from the body of a request."""
+    advice = "Send the operation's arguments as one JSON object, in UTF-8."
+    try:
+        arguments = from_json(body.removeprefix(BOM_UTF8) or b"{}", allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInputError(f"The request is not JSON ({error}). {advice}") from None
+    if not isinstance(arguments, dict):
+        raise InvalidInputError(advice)
+    return arguments

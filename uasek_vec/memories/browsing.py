@@ -4,6 +4,7 @@ from typing import Annotated, Unpack
 
 from pydantic import Field
 
+from uasek_vec.config import STORES
 from uasek_vec.engine.call import Call
 from uasek_vec.engine.project_items import own_variant, public_id_of
 from uasek_vec.files import folder_bytes
@@ -13,7 +14,6 @@ from uasek_vec.records import Label, Memory, Offset
 from uasek_vec.results import History, MemoryList, Stats
 from uasek_vec.storage.filters import ARCHIVED, Filters, where
 from uasek_vec.storage.meta import EMBEDDER
-from uasek_vec.storage.snapshot import STORES
 
 _TAGS_SHOWN = 50
 

@@ -127,7 +127,8 @@ def count_as_used(call: Call, hits: list[Hit]) -> None:
             call.db.try_write(lambda: call.memories.record_use(ids))
 
     record(call)
-    call.in_personal(record)
+    if any(hit.personal for hit in used):
+        call.in_personal(record)
 
 
 def _nothing_matches(call: Call, hits: list[Hit]) -> str:

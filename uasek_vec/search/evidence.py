@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uasek_vec.config import STORES
 from uasek_vec.inference.runtime import Embedder, Floats
 from uasek_vec.search import marks
 from uasek_vec.search.bm25 import KeywordMatch, match_keywords, rarity
@@ -12,7 +13,6 @@ from uasek_vec.search.timing import Timing, match_periods
 from uasek_vec.storage.catalog import Allowed, Catalog
 from uasek_vec.storage.nearest import Finder
 from uasek_vec.storage.passages import Ids
-from uasek_vec.storage.snapshot import STORES
 
 IN_THE_PERIOD = "in the period"
 """The only sign, for a query that names days and no subject."""

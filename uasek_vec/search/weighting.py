@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from uasek_vec import times
-from uasek_vec.config import Store
+from uasek_vec.config import STORES, Store
 from uasek_vec.records import Memory
-from uasek_vec.storage.snapshot import STORES
 
 HALF_LIFE_DAYS: dict[Store, float] = {
     "core": 730,

@@ -4,12 +4,12 @@ A passage's id is its position in each array, so filters are masks and scoring i
 """
 
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uasek_vec.config import Store
+from uasek_vec.config import STORES
 from uasek_vec.storage.array_cache import ArrayCache
 from uasek_vec.storage.database import Database
 from uasek_vec.storage.filters import DERIVED
@@ -19,7 +19,6 @@ from uasek_vec.storage.tables import Tables
 from uasek_vec.storage.vector_cache import VectorCache
 from uasek_vec.text.speech import CHAT_CHARACTERS
 
-STORES: tuple[Store, ...] = get_args(Store)
 EPISODE_GAP_SECONDS = 30 * 60
 """Episodic memories from one source belong to one episode until a pause longer than this."""
 _LEAST_SAID = 0.3  # Of the memories of a conversation: many a turn has nothing personal in it.

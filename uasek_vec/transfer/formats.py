@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from uasek_vec.config import Store
+from uasek_vec.config import STORES
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import explained
 from uasek_vec.memories.bulk import Located
@@ -146,7 +146,7 @@ def _kind_of_item(item: Any, reading: Reading) -> str | None:
 
 
 def _is_ours(item: dict[str, Any]) -> bool:
-    return lower_case(item.get("store")) in get_args(Store)
+    return lower_case(item.get("store")) in STORES
 
 
 def files_in(folder: Path, report: Report) -> list[Path]:

@@ -24,6 +24,7 @@ from starlette.types import Receive, Scope, Send
 from uasek_vec import limits
 from uasek_vec.config import Role
 from uasek_vec.engine.caller import Caller
+from uasek_vec.engine.operations import arguments_in
 from uasek_vec.errors import InvalidInputError, RefusedError, UasekError
 from uasek_vec.interfaces.http import openapi
 from uasek_vec.interfaces.http.gate import Gate, Limits, refusal, response_to
@@ -31,7 +32,6 @@ from uasek_vec.interfaces.http.protocol import KEY_HEADER
 from uasek_vec.interfaces.http.service import Service, Visit, served_operations
 from uasek_vec.interfaces.mcp.sdk import over_http
 from uasek_vec.interfaces.mcp.server import server_for
-from uasek_vec.records import arguments_in
 
 _AT_ONCE = min((os.cpu_count() or 1) + 1, 8)
 """More threads would only wait for Python's lock. A slow call stops counting after a second."""

@@ -22,8 +22,8 @@ from uasek_vec.storage.receipts import Receipt
 from uasek_vec.store import MemoryStore
 from uasek_vec.transfer.carrying import Carrying
 
-# A purge rewrites the database, so its reply cannot be committed with it.
-_NEVER_HELD, _MOST_REMEMBERED = ("care.purge", "capture.drop"), 1_000
+_MOST_REMEMBERED = 1_000
+"""Of the replies to purges, which the database cannot hold."""
 
 _log = logging.getLogger("uasek_vec")
 
@@ -76,7 +76,7 @@ class Service:
         with self._lock:
             turn = self._turns.setdefault(sent.id, threading.Semaphore())
         with turn:
-            if name not in _NEVER_HELD:
+            if not declared.rewrites:
                 return str(declared.run(caller, (), arguments, sent).model_dump_json())
             if (receipt := self._purges.get(sent.id)) is None:
                 reply = declared.run(caller, (), arguments).model_dump_json()

@@ -18,7 +18,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from uasek_vec import limits
-from uasek_vec.engine.operations import declared_in, operations_of
+from uasek_vec.engine.operations import arguments_in, declared_in, operations_of
 from uasek_vec.errors import (
     ChangedError,
     InvalidInputError,
@@ -31,7 +31,6 @@ from uasek_vec.interfaces.panel.guard import STATIC, guard, refusal
 from uasek_vec.interfaces.panel.spaces import Spaces
 from uasek_vec.interfaces.panel.views import Views
 from uasek_vec.interfaces.panel.wording import for_people
-from uasek_vec.records import arguments_in
 
 _STATUSES = {NotFoundError: 404, ChangedError: 409}
 

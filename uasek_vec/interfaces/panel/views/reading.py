@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from uasek_vec import times
+from uasek_vec.config import STORES
 from uasek_vec.engine.call import Call
 from uasek_vec.interfaces.panel.markdown import Node, tree_of
 from uasek_vec.interfaces.panel.views.lists import Row, marked
@@ -12,7 +13,6 @@ from uasek_vec.records import Label, Memory
 from uasek_vec.results import History
 from uasek_vec.search import weighting
 from uasek_vec.storage.filters import ARCHIVED, Condition
-from uasek_vec.storage.snapshot import STORES
 
 _CURVE_POINTS = 81
 _DAYS_AHEAD = 365
