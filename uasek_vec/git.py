@@ -22,7 +22,7 @@ _COMMAND = ("git", "-c", "core.fsmonitor=false")
 _CHANGES = ("-r", "-z", "--relative", "--name-status")
 
 
-class History:
+class GitHistory:
     """The paths that a folder has had in its recent commits. All are relative to the folder."""
 
     def __init__(self, root: Path) -> None:
@@ -125,8 +125,8 @@ class History:
 
 
 @lru_cache(maxsize=32)
-def history_of(root: Path) -> History:
-    return History(root)
+def history_of(root: Path) -> GitHistory:
+    return GitHistory(root)
 
 
 def changed_between(root: Path, start: float, end: float) -> list[str]:

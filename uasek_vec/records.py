@@ -164,7 +164,7 @@ Offset = Annotated[int, Field(ge=0, lt=2**53)]
 Tags = Annotated[list[Label], Field(max_length=limits.TAGS), BeforeValidator(split_tags)]
 # To a type checker tags may be a string too; `Tags` has split it by the time that it validates.
 TagInput = Annotated[list[str] | str, ValidateAs(Tags, list)] | None
-Ids = Label | Annotated[list[Label], Field(max_length=limits.TAGS)] | None
+IdInput = Label | Annotated[list[Label], Field(max_length=limits.TAGS)] | None
 """One id, or several."""
 StoreName = Annotated[Store, BeforeValidator(lower_case)]
 Importance = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)]
@@ -260,7 +260,7 @@ def new_memory(fields: Mapping[str, Any]) -> Memory:
     return validated(Memory, given)
 
 
-def listed_ids(ids: Ids) -> list[str]:
+def listed_ids(ids: IdInput) -> list[str]:
     return [ids] if isinstance(ids, str) else ids or []
 
 

@@ -14,7 +14,7 @@ from uasek_vec.engine.call import Call
 from uasek_vec.engine.unchanged import changed_error, named, require_unchanged
 from uasek_vec.engine.writing import archive, unarchive
 from uasek_vec.errors import InvalidInputError, NotFoundError, RefusedError
-from uasek_vec.records import Ids, Importance, Label, Memory, Reason, content_hash, listed_ids
+from uasek_vec.records import IdInput, Importance, Label, Memory, Reason, content_hash, listed_ids
 from uasek_vec.results import Conflict
 from uasek_vec.storage.decisions import Decision, text_digest
 from uasek_vec.storage.filters import ARCHIVED, JUDGED_KINDS, Condition
@@ -128,7 +128,7 @@ def undo(call: Call, one: Label, other: Label, *, if_version: Version | None = N
 
 def dismiss(
     call: Call,
-    ids: Ids = None,
+    ids: IdInput = None,
     *,
     all: bool = False,
     source: Label | None = None,

@@ -6,7 +6,7 @@ from uasek_vec.engine.unchanged import changed_error, named, require_unchanged
 from uasek_vec.engine.writing import prepare, transact
 from uasek_vec.errors import InvalidInputError, NotFoundError
 from uasek_vec.memories.saving import remember, replace
-from uasek_vec.records import DEFAULT_IMPORTANCE, Ids, Label, Memory, listed_ids
+from uasek_vec.records import DEFAULT_IMPORTANCE, IdInput, Label, Memory, listed_ids
 from uasek_vec.results import CandidateList, SaveResult
 from uasek_vec.storage.meta import PURGED
 from uasek_vec.versions import Version, moments_in, version_of
@@ -54,7 +54,7 @@ def reject(call: Call, id: Label, *, if_version: Version | None = None) -> Memor
     return found
 
 
-def put_back(call: Call, candidate: Memory, replacing: Ids = None) -> Memory:
+def put_back(call: Call, candidate: Memory, replacing: IdInput = None) -> Memory:
     """Have one that was rejected wait again. The store kept nothing of it, so it is given whole."""
     if candidate.kind != "memory" or candidate.private or not candidate.is_active:
         raise InvalidInputError("That was no candidate. Give what the rejection returned.")

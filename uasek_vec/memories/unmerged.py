@@ -52,7 +52,7 @@ def _never_had(call: Call, ids: Iterable[str]) -> list[str]:
     return unknown
 
 
-def public_id(memory_id: str) -> str:
+def shared_id(memory_id: str) -> str:
     """Ids must stay distinct in an export, so one that looks like a secret gets an alias."""
     if not looks_secret(memory_id):
         return memory_id
@@ -62,4 +62,4 @@ def public_id(memory_id: str) -> str:
 def aliases(call: Call) -> dict[str, str]:
     """The id behind each alias, for all the memories that the store has had."""
     ids = [*call.memories.column("id"), *call.meta.family(PURGED), *call.meta.family(REPLACED)]
-    return {public_id(each): each for each in ids if looks_secret(each)}
+    return {shared_id(each): each for each in ids if looks_secret(each)}

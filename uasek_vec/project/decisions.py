@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from uasek_vec import times
 from uasek_vec.engine.call import Call
-from uasek_vec.memories.unmerged import public_id
+from uasek_vec.memories.unmerged import shared_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.lineage import SharedMemory, redacted
 from uasek_vec.storage.decisions import Decision, text_digest
@@ -46,14 +46,14 @@ def receive_decisions(
 
 def _shared_names(memories: Mapping[str, SharedMemory]) -> _Names:
     return {
-        (memory.id, text_digest(memory)): (public_id(memory.id), text_digest(redacted(memory)[0]))
+        (memory.id, text_digest(memory)): (shared_id(memory.id), text_digest(redacted(memory)[0]))
         for memory in memories.values()
     }
 
 
 def _renamed(decision: Decision, names: _Names) -> Decision:
     sides = zip(decision.memories, decision.texts, strict=True)
-    renamed = {side[0]: names.get(side, (public_id(side[0]), side[1])) for side in sides}
+    renamed = {side[0]: names.get(side, (shared_id(side[0]), side[1])) for side in sides}
     ids, texts = zip(*sorted(renamed[each] for each in decision.memories), strict=True)
     kept = renamed[decision.kept][0] if decision.kept in renamed else decision.kept
     return decision.model_copy(update={"memories": ids, "texts": texts, "kept": kept})

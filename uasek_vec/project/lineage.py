@@ -14,7 +14,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from uasek_vec import limits, times
 from uasek_vec.engine.call import Call
-from uasek_vec.memories.unmerged import public_id
+from uasek_vec.memories.unmerged import shared_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.state import Closed
 from uasek_vec.records import ARCHIVE, Label, Memory, Metadata, Reason, derive_title, split_tags
@@ -64,7 +64,7 @@ def redacted(memory: SharedMemory) -> tuple[SharedMemory, int]:
     """The memory as it may be shared, and the number of secrets taken out."""
     fields, count = _redacted_fields(memory)
     if split := memory.split:
-        fields["split"] = Split(of=public_id(split.of), reason=redact(split.reason)[0])
+        fields["split"] = Split(of=shared_id(split.of), reason=redact(split.reason)[0])
     return memory.but(**fields), count
 
 
@@ -150,7 +150,7 @@ def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:
     metadata, in_metadata = redact_json(memory.metadata)
     if in_metadata and len(json.dumps(metadata, ensure_ascii=False)) > limits.METADATA_CHARACTERS:
         metadata = {}
-    reason, alias = memory.archive_reason, public_id(memory.id)
+    reason, alias = memory.archive_reason, shared_id(memory.id)
     fields = {
         "id": alias,
         "content": content,
@@ -158,7 +158,7 @@ def _redacted_fields(memory: Memory) -> tuple[dict[str, Any], int]:
         "tags": split_tags([safe(tag, limits.LABEL_CHARACTERS) for tag in memory.tags]),
         "source": safe(memory.source, limits.LABEL_CHARACTERS),
         "archive_reason": reason and safe(reason, limits.REASON_CHARACTERS),
-        "replaced_by": memory.replaced_by and public_id(memory.replaced_by),
+        "replaced_by": memory.replaced_by and shared_id(memory.replaced_by),
         "when": memory.when and safe(memory.when, limits.WHEN_CHARACTERS),
         "metadata": metadata,
     }

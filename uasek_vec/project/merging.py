@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from uasek_vec import limits
-from uasek_vec.memories.unmerged import public_id
+from uasek_vec.memories.unmerged import shared_id
 from uasek_vec.project.documents import digest
 from uasek_vec.project.lineage import (
     ADDED,
@@ -73,7 +73,7 @@ def _clash(one: Memory, other: Memory, base: Memory | None) -> bool:
 
 def _split(older: SharedMemory, newer: SharedMemory) -> Merged:
     keeper, rival = (newer, older) if newer.is_active > older.is_active else (older, newer)
-    rival_id = digest([public_id(rival.id), mark(rival)])[:12]
+    rival_id = digest([shared_id(rival.id), mark(rival)])[:12]
     reason = "Two copies of the project changed this memory in different ways."
     if keeper.is_active and not rival.is_active:
         # Only an active memory is put before the user, and neither side may win by default.

@@ -74,7 +74,7 @@ class BusyError(StorageError):
     """Another writer has kept the store for too long."""
 
 
-class Snapshot(sqlite3.Connection):
+class ReadOnlyConnection(sqlite3.Connection):
     """Reads a store where no log can be made, as on a read-only or full disk. It takes no locks."""
 
     def standing_for(self, path: Path, cause: sqlite3.Error) -> Self:
@@ -268,7 +268,7 @@ def _migrated(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
             raise
         connection.rollback()
         with closing(connection):
-            copy = _migrated_copy(connection, Snapshot)
+            copy = _migrated_copy(connection, ReadOnlyConnection)
         return copy.standing_for(path, error)
     return connection
 
@@ -289,7 +289,9 @@ def _connect_file(path: Path) -> sqlite3.Connection:
         if primary_code(error) not in _UNWRITABLE or size_of(log_of(path)):
             raise
         # No log can be made here and none is waiting, so the file alone is the whole store.
-        return _connect(f"{path.as_uri()}?immutable=1", Snapshot).standing_for(path, error)
+        return _connect(f"{path.as_uri()}?immutable=1", ReadOnlyConnection).standing_for(
+            path, error
+        )
 
 
 def _connect(uri: str, kind: type[_Connection]) -> _Connection:

@@ -47,8 +47,8 @@ class Database:
             self.file_id = file_id(self.path)
             connect = connections.open_file if self.file_id else connections.open_missing
             self._connection = connect(self.path)
-            is_snapshot = isinstance(self._connection, connections.Snapshot)
-            self._opened_read_only = is_snapshot or not os.access(self.path, os.W_OK)
+            is_read_only = isinstance(self._connection, connections.ReadOnlyConnection)
+            self._opened_read_only = is_read_only or not os.access(self.path, os.W_OK)
         return self._connection
 
     @property
@@ -68,7 +68,9 @@ class Database:
         while _inherited:
             _inherited.pop().close()
         connection = self._connection
-        is_outdated = isinstance(connection, connections.Snapshot) and connection.is_outdated()
+        is_outdated = (
+            isinstance(connection, connections.ReadOnlyConnection) and connection.is_outdated()
+        )
         if is_outdated or file_id(self.path) != self.file_id:
             self.close()
 
@@ -173,7 +175,7 @@ class Database:
             self.close()
         if self._opened_read_only and not self.in_transaction:
             self.close()  # Whatever kept it from being written may have passed.
-        if isinstance(self.connection, connections.Snapshot):
+        if isinstance(self.connection, connections.ReadOnlyConnection):
             raise self.connection.cause
 
     @contextmanager

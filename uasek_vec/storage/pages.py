@@ -21,7 +21,7 @@ _FLOAT = 7
 _UNREADABLE = (ValueError, LookupError, struct.error)
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     rowid: int | None
     """None in an index, or in a table without rowids."""
     values: list[Any]
@@ -36,7 +36,7 @@ class Pages:
         self._logged: dict[int, int] = {}
         self._read_log()
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[PageRow]:
         """Of every table and index, unlabelled. Any of them may hold wrong values."""
         for number in sorted({*range(2, self._count + 1), *self._logged}):
             page = self._page(number)
@@ -64,13 +64,13 @@ class Pages:
         source.seek(self._logged.get(number, (number - 1) * PAGE_BYTES))
         return source.read(PAGE_BYTES).ljust(PAGE_BYTES, b"\0")
 
-    def _row(self, page: bytes, start: int) -> Row:
+    def _row(self, page: bytes, start: int) -> PageRow:
         size, at = _varint(page, start + 4 * (page[0] == _INDEX_INTERIOR))
         rowid, most = None, (PAGE_BYTES - 12) * 64 // 255 - 23
         if page[0] == _TABLE_LEAF:
             (rowid, at), most = _varint(page, at), PAGE_BYTES - 35
         if size <= most:
-            return Row(rowid, _decode(page[at : at + size]))
+            return PageRow(rowid, _decode(page[at : at + size]))
         least = (PAGE_BYTES - 12) * 32 // 255 - 23
         here = least + (size - least) % (PAGE_BYTES - 4)
         here = here if here <= most else least
@@ -83,7 +83,7 @@ class Pages:
             overflow = self._page(number)
             link = overflow[:4]
             record += overflow[4:]
-        return Row(rowid, _decode(bytes(record[:size])))
+        return PageRow(rowid, _decode(bytes(record[:size])))
 
 
 def _decode(record: bytes) -> list[Any]:

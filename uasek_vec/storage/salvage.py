@@ -12,7 +12,7 @@ from uasek_vec.storage.decisions import Decision
 from uasek_vec.storage.memories import from_columns
 from uasek_vec.storage.migrations import MIGRATIONS
 from uasek_vec.storage.origins import Origin
-from uasek_vec.storage.pages import Pages, Row
+from uasek_vec.storage.pages import PageRow, Pages
 from uasek_vec.storage.tables import Tables
 from uasek_vec.storage.verdicts import Verdict
 
@@ -83,7 +83,7 @@ class Salvage:
             if not key.startswith(meta.OF_THIS_FILE):
                 tables.meta.set(key, value)
 
-    def _recognise(self, row: Row) -> tuple[str, str | bytes, str | None, str] | None:
+    def _recognise(self, row: PageRow) -> tuple[str, str | bytes, str | None, str] | None:
         """Its table, by its first columns; then its key, whose it is, and its record."""
         match row.rowid, row.values:
             case int(), [None, str(), *_] if memory := self._memory_in(row):
@@ -106,7 +106,7 @@ class Salvage:
                 return "meta", key, None, value
         return None
 
-    def _memory_in(self, row: Row) -> Memory | None:
+    def _memory_in(self, row: PageRow) -> Memory | None:
         """SQLite leaves a row as long as it was written, whatever columns have been added since."""
         for layout in self._layouts:
             with suppress(ValueError, TypeError, OverflowError):

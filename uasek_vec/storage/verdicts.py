@@ -30,7 +30,7 @@ _IF_BOTH_REMAIN = """INTO verdicts SELECT ?1, ?2, ?3, ?4, ?5
                      AND EXISTS (SELECT 1 FROM memories WHERE content_hash = ?2)"""
 
 
-class Survey(NamedTuple):
+class Surveyed(NamedTuple):
     judge: str
     last_passage: int
     """Later memories up to this passage were looked at too."""
@@ -38,7 +38,7 @@ class Survey(NamedTuple):
 
 class Known(NamedTuple):
     verdicts: dict[Hashes, Verdict]
-    surveyed: dict[bytes, Survey]
+    surveyed: dict[bytes, Surveyed]
 
 
 class VerdictTable(Table):
@@ -49,7 +49,7 @@ class VerdictTable(Table):
         is_finding = "verdict IN ('conflict', 'doubt', 'duplicate')"
         return self._select(f"({_either_among(hashes)}) AND {is_finding}", hashes).verdicts
 
-    def survey_of(self, digest: bytes) -> Survey | None:
+    def survey_of(self, digest: bytes) -> Surveyed | None:
         return self._select("first_hash = ?1 AND second_hash = ?1", [digest]).surveyed.get(digest)
 
     def findings(self) -> dict[Hashes, Verdict]:
@@ -96,7 +96,7 @@ class VerdictTable(Table):
         rows = self._db.execute(f"SELECT * FROM verdicts WHERE {where}", values)
         for first, second, finding, detail, judge in rows:
             if finding == _SURVEYED:
-                known.surveyed[first] = Survey(judge, int(detail))
+                known.surveyed[first] = Surveyed(judge, int(detail))
             elif finding == "compatible":
                 known.verdicts[first, second] = Verdict(finding, judge=judge)
             else:

@@ -5,7 +5,13 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from uasek_vec.interfaces.cli.options import Fields, Filters, Limit, MemoryId, text_or_stdin
+from uasek_vec.interfaces.cli.options import (
+    FieldOptions,
+    FilterOptions,
+    Limit,
+    MemoryId,
+    text_or_stdin,
+)
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, say, styled, tell
 from uasek_vec.interfaces.cli.views import (
@@ -28,7 +34,7 @@ _IfVersion = Annotated[
 def save(
     run: Run,
     content: Annotated[str, Argument(help="The text, or - to read standard input.")],
-    fields: Fields,
+    fields: FieldOptions,
     replaces: Annotated[
         list[str] | None, Option(metavar="ID", help="Archive this one in its favour.")
     ] = None,
@@ -44,7 +50,7 @@ def edit(
     id: MemoryId,
     *,
     content: Annotated[str | None, Option(help="The new text, or - to read it.")] = None,
-    fields: Fields,
+    fields: FieldOptions,
     if_version: _IfVersion = None,
 ) -> None:
     """Only the fields that you give change. --tag and --meta each replace all that it had."""
@@ -57,7 +63,7 @@ def list_memories(
     *,
     limit: Limit = 50,
     offset: Annotated[int, Option(help="How many to skip.")] = 0,
-    filters: Filters,
+    filters: FilterOptions,
 ) -> None:
     run.emit(run.forward("list"), _show_list)
 

@@ -17,7 +17,7 @@ Limit = Annotated[int, Option("--limit", "-n", help="At most this many memories.
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and write nothing.")]
 
 
-class Fields(NamedTuple):
+class FieldOptions(NamedTuple):
     """What `save` and `edit` set."""
 
     title: Annotated[str | None, Option(help="3 to 8 words. Default: from the content.")] = None
@@ -33,7 +33,7 @@ class Fields(NamedTuple):
     ] = None
 
 
-class Filters(NamedTuple):
+class FilterOptions(NamedTuple):
     """What narrows `search` and `list`."""
 
     store: Annotated[str | None, Option(help=f"Only {_STORES}.")] = None
@@ -56,7 +56,7 @@ class Filters(NamedTuple):
     ] = None
 
 
-GROUPS = (Fields, Filters)
+GROUPS = (FieldOptions, FilterOptions)
 """A command's parameter of one of these types stands for all of its options."""
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from uasek_vec.interfaces.cli.options import Filters, Limit, Query, text_or_stdin
+from uasek_vec.interfaces.cli.options import FilterOptions, Limit, Query, text_or_stdin
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import counted, paragraph, say, styled, tell
 from uasek_vec.interfaces.cli.views import details, show_conflict
@@ -18,7 +18,7 @@ def search(
     query: Query,
     *,
     limit: Limit = 5,
-    filters: Filters,
+    filters: FilterOptions,
     fast: Annotated[
         bool, Option("--fast", help="No reranking, and only conflicts already known.")
     ] = False,

@@ -22,7 +22,9 @@ from uasek_vec.interfaces.mcp.sdk import Wire, make_server
 from uasek_vec.text.tokens import clip_to_tokens
 
 
-class Store(Protocol):
+class Callee(Protocol):
+    """A `Client`, or the server's `Visit`."""
+
     def call(self, operation: str, /, **arguments: Any) -> Reply: ...
 
 
@@ -34,7 +36,7 @@ def build_server(client: Client) -> Server[Any]:
 
 def server_for(
     role: Role,
-    visit: Callable[[Any], tuple[Store, str]],
+    visit: Callable[[Any], tuple[Callee, str]],
     in_turn: Callable[[Callable[[], Wire]], Awaitable[Wire]],
 ) -> Server[Any]:
     """`visit` gives an HTTP request's store, and the source to save under if no host is named."""
@@ -55,7 +57,7 @@ def _texts(*texts: str) -> Wire:
     return {"content": [{"type": "text", "text": text} for text in texts]}
 
 
-def _run_tool(client: Store, name: str, arguments: Mapping[str, Any], caller: str) -> Wire:
+def _run_tool(client: Callee, name: str, arguments: Mapping[str, Any], caller: str) -> Wire:
     if name not in tools.TOOLS:
         raise InvalidInputError(f"There is no such tool. The tools are: {', '.join(tools.TOOLS)}.")
     tool = tools.TOOLS[name]
