@@ -1,7 +1,8 @@
 """`MemoryStore`, and with it the table of operations on memories.
 
 Each row names a function, who may call it, and where it is offered. The function gives the
-arguments and the result. The commands, MCP, the panel and `schemas/` all follow from these rows.
+arguments and the result. The commands, MCP, HTTP, the panel, `AsyncMemoryStore` and `schemas/` all
+follow from these rows.
 """
 
 import os

@@ -55,7 +55,7 @@ def test_an_edited_line_edits_its_memory_and_a_deleted_one_archives_it(store, fi
     import_path(store, file, **first if isinstance(first, dict) else {})
     if not isinstance(first, dict):
         with inside(store) as call, call.db.write():
-            call.origins.remove(call.origins.in_file("AGENTS.md"))
+            call.db.execute("DELETE FROM origins WHERE file = 'AGENTS.md'")
     timeout, uploads = holding(store, "5s"), holding(store, "Uploads")
     change(file, "5s", "30s"), change(file, "- Uploads are capped at 10 MB.", "- Owls are welcome.")
     expected, before = {"added": 1, "edited": 1, "archived": 1}, list(store.export())

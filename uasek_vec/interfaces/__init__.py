@@ -1,1 +1,1 @@
-"""The ways in: command line, MCP, hooks and panel. Each is thin, over `Client.call`."""
+"""The ways in: commands, MCP, hooks, the panel and HTTP. Each is thin, over the operations."""

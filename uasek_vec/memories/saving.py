@@ -1,4 +1,4 @@
-"""Saving or editing a memory: never twice, never over another, and with word of any clash."""
+"""Saving a memory: never twice, never over another, and with word of any clash."""
 
 from collections.abc import Sequence
 from typing import Any, Unpack

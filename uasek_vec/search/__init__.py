@@ -1,1 +1,1 @@
-"""Finding and ranking. Only `retrieval` reads the store; the rest is pure functions."""
+"""Finding and ranking. It reads the store through a catalog, and writes nothing."""

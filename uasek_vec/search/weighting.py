@@ -1,6 +1,5 @@
 """Importance and decay. Both are bounded, so they settle close calls and bury nothing."""
 
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,9 @@ _CORE_SHARE = 0.03
 _HALF_LIVES = np.array([HALF_LIFE_DAYS[store] for store in STORES])
 
 
-def decay_of(memory: Memory, at: datetime | None = None) -> float:
+def decay_of(memory: Memory) -> float:
     """From 1 when just used towards 0. Each doubling of its uses adds a half-life."""
-    idle = ((at or times.now()) - memory.last_accessed_at).total_seconds()
+    idle = (times.now() - memory.last_accessed_at).total_seconds()
     return float(decay(STORES.index(memory.store), idle, memory.access_count))
 
 

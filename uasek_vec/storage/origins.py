@@ -1,7 +1,7 @@
 """Which file each imported memory came from, and in which of its versions it was."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from uasek_vec.records import Memory, content_hash
@@ -73,10 +73,6 @@ class OriginTable(Table):
                      content_hash = ?3, heading_length = ?4, part = ?5, last_seen = ?7,
                      has_left = ?8"""
         self._db.execute(sql, origin)
-
-    def remove(self, origins: Iterable[Origin]) -> None:
-        sql = "DELETE FROM origins WHERE file = ? AND memory = ?"
-        self._db.execute_many(sql, (each[:2] for each in origins))
 
     def _select(self, condition: str, value: str) -> list[Origin]:
         rows = self._db.execute(f"SELECT * FROM origins WHERE {condition}", [value])

@@ -1,1 +1,1 @@
-"""What goes into a reflection, and how it reads."""
+"""Reflections: what goes into one, how it reads, and the user's decision on it."""

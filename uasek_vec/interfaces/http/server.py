@@ -1,4 +1,4 @@
-"""The web server: its socket, its routes, and its orderly end."""
+"""`memory serve`: its socket, its routes, and its orderly end."""
 
 import asyncio
 import os

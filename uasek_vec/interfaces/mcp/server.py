@@ -1,4 +1,4 @@
-"""The server. It loads nothing itself: a tool's work is done by `Client`, on a thread."""
+"""The server. It loads nothing itself: a tool's work is done by an operation, on a thread."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
