@@ -179,6 +179,7 @@ def reopen(call: Call, *, if_version: Version | None = None) -> Reopening:
 
 
 def decided(call: Call) -> DecisionList:
+    """The decisions that stand."""
     decisions = call.decisions.everything()
     if call.db.hides_private:
         decisions = [each for each in decisions if all(map(call.memories.get, each.memories))]

@@ -69,6 +69,7 @@ def add(call: Call, name: TokenName, *, scope: str | None = None, role: Role = "
 
 
 def every(call: Call) -> TokenList:
+    """Their names, roles and scopes. The tokens themselves are not kept."""
     return TokenList(tokens=list(_tokens_in(call.folder).values()))
 
 

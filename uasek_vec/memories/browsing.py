@@ -19,12 +19,14 @@ _TAGS_SHOWN = 50
 
 
 def get(call: Call, id: Label) -> Memory:
+    """One memory, archived or not. It does not count as used."""
     memory = call.memories.find(own_variant(call, id))
     memory.id = public_id_of(memory)
     return memory
 
 
 def history(call: Call, id: Label) -> History:
+    """A memory, and what it was before each change."""
     with call.db.read():
         memory = get(call, id)
         return History(memory=memory, versions=call.memories.versions(memory.id))
@@ -48,6 +50,7 @@ def page(
 
 
 def stats(call: Call) -> Stats:
+    """What the store holds, in numbers."""
     table = call.memories
     with call.db.read():
         active = table.active_by_store()

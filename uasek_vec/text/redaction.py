@@ -32,7 +32,7 @@ _ASSIGNMENT = rf"""
     {_NAME} (?P<sign>{_SIGN}(?:\*\*(?=\ ))?[ \t]{{0,40}})
     (?!{_NAME.replace("?P<password>", "?:")}{_SIGN})
     (?: (?P<quote>\\?["'`]) (?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))++) (?P=quote)
-      | \\?["'`“]? (?P<value>(?:[^\s"'`”,;&\u2e80-\ud7af\uff00-\uffef]
+      | \\?["'`“]? (?P<value>(?:(?-i:[^\s"'`”,;&\u2e80-\ud7af\uff00-\uffef])
                               | [,;&](?=[!#-~])(?![\w ]{{1,40}}=))++) )"""
 
 # As people say it: "the password for Grafana is now ...".
@@ -42,12 +42,12 @@ _SENTENCE = rf"""
     (?:(?:\ (?:(?:was\ |has\ been\ )?(?:changed|reset|set)\ to|is|was|es|era)(?:\ now|\ ahora)?)
         :?\ | (?:是|改为|改成|设为|为)[:：]?\ ?)
     (?: (?P<quote>["'`]) (?P<quoted>(?:(?!(?P=quote))[^\n]){{1,200}}+) (?P=quote)
-      | [“*]{{0,2}} (?P<value>[^\s"'`”\u2e80-\ud7af\uff00-\uffef]++) )"""
+      | [“*]{{0,2}} (?P<value>(?-i:[^\s"'`”\u2e80-\ud7af\uff00-\uffef]++)) )"""
 # Only for what is captured or offered unasked, where a false alarm costs less than in an export:
 # a value straight after its name, a command's password or a webhook, and a random key.
 _BARE = r"""
     (?:(?P<password>pass(?:word|wd|phrase)?|pwd|contraseña|clave|密码|口令)|token|secret|key|密钥)
-    [\ =]?(?P<quote>["'`])?(?(quote)(?P<quoted>[^\s"'`]{1,200}+)|(?<=[\ =\u2e80-\ud7af])
+    [\ =]?(?P<quote>["'`])?(?(quote)(?P<quoted>[^\s"'`]{1,200}+)|(?<=[\ =码令钥])
     (?P<value>[!#-&(-_a-~]{1,200}+))"""
 _IN_A_COMMAND = r"""
     (?: \b(?:mysql\w*|mariadb)\b[^\n]{0,200}?\ -p | \ (?:-u|--user)\ ["']?[^\s:]{1,60}:
@@ -149,7 +149,12 @@ _RULES = [
         (r"_|-|akia|asia|aiza|eyj|sg\.|ya29|hvs", _TOKEN, re.A, _token),
         ("bearer|authorization", _BEARER, re.A | re.I, _whole_value),
         ("://", _URL_CREDENTIALS, re.A, _whole_value),
-        ("pass|pwd|token|secret|key|contraseña|密|令", _ASSIGNMENT, re.I, _assigned_value),
+        (
+            r"(?:pass|pwd|token|secret|key|contraseña|密|令)\w{0,6}\W{0,44}[:=：]",
+            _ASSIGNMENT,
+            re.I,
+            _assigned_value,
+        ),
         ("pass|pwd|token|secret|key|contraseña|clave|pin|密|令", _SENTENCE, re.I, _said_value),
     )
 ]

@@ -1,6 +1,6 @@
 """How many tokens a text will cost, without knowing which model is to read it.
 
-The prices are those of the hungriest tokenizers; docs/context-packs.md has the measurements.
+The prices are those of the hungriest tokenizers; docs/benchmarks.md has the measurements.
 """
 
 import math

@@ -62,16 +62,11 @@ def import_conversations(
     if archived:
         report.warn(f"Journal entries past their age or count were archived: {archived:,}.")
     added = [*taken.statements, *taken.entries]
-    return ImportResult(
-        formats=report.formats,
+    return report.result(
         added=len(added),
         already_there=taken.already_there + taken.strengthened,
-        skipped=sum(each.count for each in report.skipped.values()),
-        skipped_reasons=list(report.skipped.values()),
-        ignored_fields=[],
         dry_run=dry_run,
         preview=[each.model_dump(mode="json") for each in added[: _PREVIEWED * dry_run]],
-        warnings=report.warnings,
     )
 
 

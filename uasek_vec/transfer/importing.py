@@ -106,20 +106,16 @@ def import_path(
         saved = _into(memories, records, followed if sync else None, dry_run, progress)
     if not first:
         report.warn("No memories were found in it.")
-    return ImportResult(
-        formats=report.formats,
+    return report.result(
         added=saved.added,
         already_there=saved.already_there,
-        skipped=sum(each.count for each in report.skipped.values()),
-        skipped_reasons=list(report.skipped.values()),
-        ignored_fields=report.ignored,
         dry_run=dry_run,
         preview=[
             new_memory(record).model_dump(mode="json", include=_PREVIEWED_FIELDS)
             for record in first
             if dry_run
         ],
-        warnings=report.warnings + saved.warnings,
+        warnings=saved.warnings,
         synced=saved.synced,
         scopes=len(scopes.keys() - {None}),
     )

@@ -69,6 +69,16 @@ class Report:
     def warn(self, warning: str) -> None:
         _add(self.warnings, warning)
 
+    def result(self, *, warnings: Iterable[str] = (), **counts: Any) -> ImportResult:
+        return ImportResult(
+            formats=self.formats,
+            skipped=sum(each.count for each in self.skipped.values()),
+            skipped_reasons=list(self.skipped.values()),
+            ignored_fields=self.ignored,
+            warnings=[*self.warnings, *warnings],
+            **counts,
+        )
+
 
 def _add(known: list[str], text: str) -> None:
     if len(known) < _NAMED and text not in known:

@@ -9,6 +9,7 @@ from uasek_vec.capture import choice
 from uasek_vec.errors import NotAllowedError, NotFoundError, UasekError
 from uasek_vec.interfaces.client import TAKE_IN_PERSONAL, Client, Reply, operation_table
 from uasek_vec.interfaces.http.link import Link
+from uasek_vec.notices import NOTHING_MATCHES
 
 if TYPE_CHECKING:
     from uasek_vec.memories.bulk import Located
@@ -158,7 +159,7 @@ def _joined_hits(reply: Reply, personal: Reply, limit: int) -> Reply:
     return reply | {
         "hits": [*good, *added, *rest][:limit],
         "conflicts": reply["conflicts"] + personal["conflicts"],
-        "notices": [each for each in reply["notices"] if not each.startswith("Nothing matches")],
+        "notices": [each for each in reply["notices"] if not each.startswith(NOTHING_MATCHES)],
     }
 
 
