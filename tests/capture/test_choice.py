@@ -54,3 +54,6 @@ def test_each_host_keeps_its_own_scope(talk, store, root):
     configure(root, "claude-code", scope="ann"), configure(root, "codex")
     talk.turn(RULE)
     assert (texts(store.scoped("ann"), "captured"), texts(store, "captured")) == ([RULE], [])
+    talk("prompt", prompt=RULE)
+    store.scoped("ann").care.purge(all=True)
+    assert store.scoped("ann").list().total == 0

@@ -1,5 +1,6 @@
 """The SDK's client over Streamable HTTP."""
 
+import json
 from contextlib import asynccontextmanager
 
 import pytest
@@ -50,3 +51,11 @@ async def test_a_token_that_is_revoked_stops_working_in_mid_session(store, url):
         with pytest.raises(Exception, match=r"401|error response"):
             await ann("save", title="Late", content="Too late.")
     assert store.stats().memories == 0
+
+
+def test_text_that_ends_in_half_an_emoji_is_saved(store, api):
+    save = {"name": "memory_save", "arguments": {"content": "Released on time \ud83c"}}
+    message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": save})
+    headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+    assert api("ann").http.post("/mcp", content=message, headers=headers).status_code == 200
+    assert store.list().memories[0].content == "Released on time \ufffd"

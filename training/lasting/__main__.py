@@ -14,7 +14,7 @@ from uasek_vec.capture.lasting import MODEL_FILE
 from uasek_vec.inference.models import Models
 from uasek_vec.inference.runtime import INNER_LAYERS
 
-THRESHOLD = 1.3
+THRESHOLD = 1.4
 """In log-odds. Over a third of the examples are lasting, and only a sixteenth of real prompts."""
 SEEDS = 3
 # To miss a plainly stated rule, or to take its look-alike, is worse than to err on a doubtful one.

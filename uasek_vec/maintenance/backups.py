@@ -80,6 +80,7 @@ def back_up(call: Call, to: str | Path | None = None) -> Backup:
 
 
 def list_backups(call: Call) -> BackupList:
+    """Those in the store's folder, and the automatic ones."""
     return BackupList(
         backups=list(map(_described, connections.backups(call.db.path))),
         automatic=list(map(_described, _automatic(call))),

@@ -52,6 +52,7 @@ def erase_scope(call: Call, name: str) -> tuple[list[str], list[str]]:
     """Its folder, its name and its backups. Returns the ids that it held, and any warnings."""
     ids, warnings = list[str](), list[str]()
     call.engine.safe.erase()  # First, or a kill would leave a store to be brought back.
+    shutil.rmtree(call.place.agents_folder(call.engine.settings), ignore_errors=True)
     if call.folder.parent.is_dir():
         beside, in_the_backups = _tombstones(call, name)
         write_text(beside, str(time_ns()), private=True)

@@ -114,6 +114,7 @@ def take_checkpoint(call: Call, state: ProjectState, label: str) -> Checkpoint:
 
 
 def create(call: Call, label: Label | None = None) -> Checkpoint:
+    """Take a snapshot of the state and the memories."""
     with changing_state(call) as state:
         checkpoint = take_checkpoint(call, state, label or "")
         state.validated_checkpoint = checkpoint.id
@@ -122,6 +123,7 @@ def create(call: Call, label: Label | None = None) -> Checkpoint:
 
 
 def every(call: Call) -> CheckpointList:
+    """Their manifests, oldest first."""
     load_state(call)
     found = CheckpointList()
     for folder in sorted((call.root / _SHARED).glob("CP-*")):
@@ -133,6 +135,7 @@ def every(call: Call) -> CheckpointList:
 
 
 def show(call: Call, id: Label) -> CheckpointDetails:
+    """One's manifest, and its redacted state."""
     checkpoint = _manifest(call, id)
     path = call.root / _SHARED / id / STATE_FILE.name
     state = parse_state(documents.read_text(path), path)

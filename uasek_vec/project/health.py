@@ -48,6 +48,7 @@ class Diagnosis(BaseModel):
 
 
 def gather_status(call: Call) -> Status:
+    """The project in short: its tasks, provider and memories."""
     status = Status(
         root=str(call.root),
         memories=call.memories.count(where()),

@@ -93,5 +93,6 @@ def update(call: Call, changes: SkipValidation[Mapping[str, Any]]) -> ProjectSta
 
 
 def providers(call: Call) -> ProviderList:
+    """The model providers that it can be handed to."""
     current = load_state(call).provider if call.state_file.path.exists() else None
     return ProviderList(current=current, providers=contracts(call.root))

@@ -166,6 +166,7 @@ def state_text(state: ProjectState) -> str:
 
 
 def show(call: Call) -> ProjectState:
+    """The whole state, as `state.json` has it."""
     return load_state(call)
 
 

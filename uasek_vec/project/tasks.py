@@ -56,6 +56,7 @@ def require_proof(root: Path, state: State, task: Task) -> None:
 
 
 def every(call: Call) -> TaskList:
+    """All the project's tasks."""
     return TaskList(tasks=load_state(call).tasks)
 
 
@@ -67,6 +68,7 @@ def ready(call: Call) -> TaskList:
 def add(
     call: Call, title: Content, agent: Label, acceptance: Content, depends_on: Sequence[str] = ()
 ) -> Task:
+    """Add a task, and give it the next id."""
     with changing_state(call) as state:
         number = max((int(task.id[1:]) for task in state.tasks), default=0) + 1
         task = Task(

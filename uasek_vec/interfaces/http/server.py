@@ -19,7 +19,7 @@ from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from uasek_vec import limits
 from uasek_vec.config import Role
@@ -32,6 +32,7 @@ from uasek_vec.interfaces.http.protocol import KEY_HEADER
 from uasek_vec.interfaces.http.service import Service, Visit, served_operations
 from uasek_vec.interfaces.mcp.sdk import over_http
 from uasek_vec.interfaces.mcp.server import server_for
+from uasek_vec.interfaces.mcp.wire import whole_characters
 
 _AT_ONCE = min((os.cpu_count() or 1) + 1, 8)
 """More threads would only wait for Python's lock. A slow call stops counting after a second."""
@@ -128,7 +129,14 @@ class _Tools:
     server: Server
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.server.tools[scope["state"]["visitor"].role].handle_request(scope, receive, send)
+        body = await Request(scope, receive).body()
+        whole = whole_characters(body.decode(errors="surrogateescape"))
+        unread = [{"type": "http.request", "body": whole.encode(errors="surrogateescape")}]
+
+        async def again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self.server.tools[scope["state"]["visitor"].role].handle_request(scope, again, send)
 
 
 def _no_such_route(request: Request, error: Any) -> Response:
