@@ -161,7 +161,9 @@ def limits_by_row():
         ),
         "What a hook adds": constants("packs.offering", "_SESSION_TOKENS", "_PROMPT_TOKENS")
         + constants("interfaces.hooks.offering", "_MOST_BYTES"),
-        "An MCP tool's reply": constants("interfaces.mcp.tools", "REPLY_TOKENS"),
+        "An MCP tool's reply": constants(
+            "interfaces.mcp.tools", "REPLY_TOKENS", "REPLY_BYTES", "TEXT_TOKENS"
+        ),
         "Active entries of the journal": constants("capture.journal", "KEPT_DAYS", "MOST_ENTRIES"),
     }
 

@@ -126,7 +126,8 @@ def test_the_journal_answers_about_the_past_and_displaces_no_note(talk, store):
         talk.turn(FIX, f"{FIXED} That was try {number}.", ["src/export.py"])
     assert store.capture.status().journal == 12
     assert store.recall(FIX).ids == offered.ids == [note.id]
-    assert contents(store.search(FIX))[0] == note.content
+    for query in (FIX, f"since this morning {FIX}"):
+        assert contents(store.search(query))[0] == note.content
     assert all("That was try" in each for each in contents(store.search("what did we do today?")))
     assert "try 11" in store.recall("what did we do today?").text
     assert store.list(file="src/export.py").total == 12

@@ -35,6 +35,8 @@ ASK = "what do you make of this"
         (f"<system-reminder>{RULE}</system-reminder>", ""),
         (f"{RULE} " * 20, ""),
         (f"my rules:\n- {RULE}\n- be brief", f"my rules:\n- {RULE}\n- be brief"),
+        (f"{ASK}\n\x1b[32m{RULE}\x1b[0m", ASK),
+        ("the DB is on 10.0.3.17:5433", "the DB is on 10.0.3.17:5433"),
         (f"ok\n\n{RULE}", f"ok\n{RULE}"),
         ("use `a[0]={}` in src/a/b_2.py", "use `a[0]={}` in src/a/b_2.py"),
     ],

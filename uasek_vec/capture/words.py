@@ -25,13 +25,13 @@ _NOT_TYPED = re.compile(
       | \[?\d{4}[-/]\d\d[-/]\d\d[T\ ]\d | \[?\d\d:\d\d:\d\d | \S+@\S+[:\ ]\S*\ ?[$%]
       | \[?(?:ERROR|WARN(?:ING)?|INFO|DEBUG|TRACE|FATAL|FAIL(?:ED)?|npm\ (?:ERR|WARN|warn))\b
       | (?:[\w.]*(?:Error|Exception|Warning)|error(?:\[\w+\])?|warning|fatal|hint|panic):\s
-      | \S+\.\w+[:(]\d+ | .*[{};]$""",
+      | \S+\.\w+[:(]\d+ | .*[{};]$ | .*[\x00\x1b]""",
     re.VERBOSE,
 )
 _GREETING = re.compile(r"[^,，]{2,30}[,，]")
 _MID_SENTENCE = re.compile(r"[^\s.!?。！？][ \t]*$")
 _TRACED = re.compile(r"(?=((?<![a-zà-ÿ\d])[a-zà-ÿ\d]{4,}|[\u3400-\u9fff]{2}))")
-_INLINE_CODE = re.compile(r"`[^`\n]{1,80}`|\S{0,80}/\S{1,200}")
+_INLINE_CODE = re.compile(r"`[^`\n]{1,80}`|\S{0,80}/\S{1,200}|\b\d{1,5}(?:[.:]\d+)+")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\.\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bej\.)\s+"
     r"|(?<=[。！？；])(?![”’」])|\n"

@@ -12,20 +12,17 @@ _MAY_ANSWER = 0.3  # In relevance. A task's right note is often a weak hit.
 
 
 def with_journal(query: str, notes: list[Hit], entries: list[Hit], limit: int) -> list[Hit]:
-    """The best note leads, unless it is far off or the question names some days."""
+    """The best note leads, unless it is far off or the question is only about some days."""
     if not entries:
         return notes
     good = [hit for hit in entries if not hit.weak]
-    if asked_periods(query, times.today()):
-        room = limit if asks_what_happened(query) else (limit + 1) // 2
-        return _each_once([*good[:room], *notes, *entries])[:limit]
-    first = [hit for hit in notes[:1] if not hit.weak or hit.relevance >= _MAY_ANSWER]
-    rivals = [
-        *(hit for hit in notes if not hit.weak),
-        *good[: limit // _PLACES_FOR_EACH_ENTRY or 1],
-    ]
+    if asks_what_happened(query):
+        return _each_once([*good, *notes, *entries])[:limit]
+    near = [hit for hit in notes if not hit.weak or hit.relevance >= _MAY_ANSWER]
+    few = good[: max(limit // _PLACES_FOR_EACH_ENTRY, 1)]
+    rivals = [*(hit for hit in notes if not hit.weak), *few]
     rivals.sort(key=lambda hit: -hit.score * (_WORTH if hit.memory.is_journal else 1))
-    return _each_once([*first, *rivals, *notes, *entries])[:limit]
+    return _each_once([*near[:1], *rivals, *near, *good, *notes, *entries])[:limit]
 
 
 def asks_what_happened(query: str) -> bool:

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from uasek_vec.interfaces.client import Reply
-from uasek_vec.interfaces.mcp.tools import REPLY_TOKENS
+from uasek_vec.interfaces.mcp.tools import REPLY_BYTES, REPLY_TOKENS
 from uasek_vec.records import ARCHIVE
 from uasek_vec.text.tokens import clip_to_tokens, fits_in
 
@@ -19,7 +19,7 @@ _RELATED = (
 _MARKS = ("outdated_by", "missing_files", "renamed_files", "left_file", "personal")
 _PROPOSED = "This is a candidate. Search will return it once the main agent has accepted it."
 _MEMORY_FIELDS = ("id", "title", "content", "tags", "store", "source", "importance", "created_at")
-_PAGE_TOKENS = 8_000
+_PAGE_TOKENS = 6_000
 
 
 class _Size(NamedTuple):
@@ -38,7 +38,7 @@ _SIZES = [
 
 
 def for_agent(result: Reply) -> Reply:
-    """Conflicts first, with what to do about them; then the rest, within `REPLY_TOKENS`."""
+    """Conflicts first, with what to do about them; then the rest, within the hosts' caps."""
     if "hits" in result:
         result = {**result, "conflicts": _bearing_on(result["hits"], result["conflicts"])}
     if result.get("related"):
@@ -49,7 +49,7 @@ def for_agent(result: Reply) -> Reply:
         result = {**result, "note": _PROPOSED}
     for size in _SIZES:
         reply: Reply = _shrunk(result, size)
-        if fits_in(as_text(reply), REPLY_TOKENS):
+        if len((text := as_text(reply)).encode()) <= REPLY_BYTES and fits_in(text, REPLY_TOKENS):
             break
     return reply
 

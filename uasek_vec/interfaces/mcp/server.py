@@ -47,7 +47,7 @@ def server_for(
         try:
             return await in_turn(partial(_run_tool, *work))
         except UasekError as error:
-            message = _in_tools_terms(clip_to_tokens(str(error), tools.REPLY_TOKENS), name)
+            message = _in_tools_terms(clip_to_tokens(str(error), tools.TEXT_TOKENS), name)
             return _texts(message) | {"isError": True}
 
     return make_server(INSTRUCTIONS[role], tools.listed, call_tool)

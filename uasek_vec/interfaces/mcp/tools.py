@@ -15,8 +15,10 @@ from uasek_vec.errors import InvalidInputError
 from uasek_vec.interfaces.client import operation_table
 from uasek_vec.records import Tags, validated
 
-REPLY_TOKENS = 9_500
-"""The most that a reply may cost. That is at most 38,000 bytes, and Gemini CLI cuts at 40,000."""
+REPLY_TOKENS, REPLY_BYTES = 20_000, 38_000
+"""The most in a reply. Claude Code refuses over 25,000 tokens; Gemini CLI cuts at 40,000."""
+TEXT_TOKENS = REPLY_BYTES // 4
+"""So many tokens of plain text are within both."""
 
 Arguments = dict[str, Any]
 # All that every host accepts in a schema: Gemini takes one plain type for each argument.
@@ -26,7 +28,7 @@ _PLAIN_KEYS = ("type", "enum", "items", "default")
 class _ToolsOwn(BaseModel):
     """The arguments that no operation takes just so."""
 
-    tokens: int | None = Field(default=None, ge=50, le=20_000)
+    tokens: int | None = Field(default=None, ge=50, le=REPLY_TOKENS)
     offset: NonNegativeInt = 0
     both: Tags | None = None
     dismiss: Tags | None = None
@@ -103,7 +105,7 @@ def _edit(given: Arguments) -> tuple[str, Arguments]:
 
 
 def _context(given: Arguments) -> tuple[str, Arguments]:
-    return "context", {**given, "tokens": min(given.get("tokens", 2_000), REPLY_TOKENS)}
+    return "context", {**given, "tokens": min(given.get("tokens", 2_000), TEXT_TOKENS)}
 
 
 def _commit(given: Arguments) -> tuple[str, Arguments]:
