@@ -1,6 +1,9 @@
 import json
 import os
+import subprocess
 import sysconfig
+import tarfile
+from io import BytesIO
 from pathlib import Path
 from threading import get_ident
 from weakref import WeakKeyDictionary
@@ -14,6 +17,7 @@ from uasek_vec.storage.database import Database
 
 REPOSITORY = Path(__file__).parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
+FIRST_RELEASE = "9b1af39"
 _ANSWERS = {}
 
 
@@ -98,6 +102,18 @@ def root(tmp_path):
 def store(root):
     with MemoryStore(root) as opened:
         yield opened
+
+
+@pytest.fixture
+def first_releases_code(tmp_path):
+    """A folder with that release's package."""
+    command = ["git", "archive", FIRST_RELEASE, "uasek_vec", "schemas", "models"]
+    archive = subprocess.run(command, cwd=REPOSITORY, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout lacks the first release's commit")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path / "first", filter="data")
+    return tmp_path / "first"
 
 
 @pytest.fixture

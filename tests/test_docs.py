@@ -160,7 +160,7 @@ def limits_by_row():
             "project.handoff", "_MOST_MEMORIES", "_LONGEST_MEMORY"
         ),
         "What a hook adds": constants("packs.offering", "_SESSION_TOKENS", "_PROMPT_TOKENS")
-        + constants("interfaces.hooks.offering", "_MOST_BYTES"),
+        + constants("config", "HOOK_BYTES"),
         "An MCP tool's reply": constants(
             "interfaces.mcp.tools", "REPLY_TOKENS", "REPLY_BYTES", "TEXT_TOKENS"
         ),

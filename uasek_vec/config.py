@@ -19,6 +19,10 @@ ADAPTERS_FOLDER = Path("ai", "handoff")
 """Of the instructions that are written for each model provider."""
 OFF = ("0", "off", "false", "no")
 """The ways to turn a setting off."""
+PACK_TOKENS = 2_000
+"""A context pack's budget, unless one is given."""
+HOOK_BYTES = 9_500
+"""The most that a hook adds: Claude Code and Codex cut what is over 10,000."""
 
 
 class Settings(NamedTuple):

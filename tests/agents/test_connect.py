@@ -3,9 +3,7 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
 import tomllib
-from io import BytesIO
 from unittest import mock
 
 import anyio
@@ -308,12 +306,7 @@ def test_a_missing_command_is_pointed_out_and_the_local_file_stays_out_of_git(ro
     assert untracked.split() == [b".claude/settings.json", b".mcp.json"]
 
 
-def test_no_committed_hook_blocks_a_prompt_under_the_first_release(root, tmp_path):
-    archive = subprocess.run(["git", "archive", "9b1af39"], cwd=REPOSITORY, capture_output=True)
-    if archive.returncode:
-        pytest.skip("this checkout lacks the first release's commit")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "first", filter="data")
+def test_no_committed_hook_blocks_a_prompt_under_the_first_release(root, first_releases_code):
     commands = set()
     for host in HOSTS:
         configure(root, host, scope="ann")
@@ -322,7 +315,7 @@ def test_no_committed_hook_blocks_a_prompt_under_the_first_release(root, tmp_pat
     assert len(commands) == 5
     for command in commands:
         words = [sys.executable, "-c", code, *command.split()[1:]]
-        subprocess.run(words, input=b'{"prompt": "Hi"}', cwd=tmp_path / "first", check=True)
+        subprocess.run(words, input=b'{"prompt": "Hi"}', cwd=first_releases_code, check=True)
 
 
 def test_the_plugins_are_as_the_hosts_table_has_them():

@@ -1,19 +1,14 @@
 """`when` and metadata on their way between stores, some of which run the first release."""
 
 import json
-import subprocess
-import tarfile
-from io import BytesIO
 
 import pytest
 
-from tests.conftest import REPOSITORY
 from tests.maintenance.stores import python
 from tests.project.test_merging import assert_settled
 from tests.project.test_redaction import KEY
 from uasek_vec.project import exchange
 
-FIRST_RELEASE = "9b1af39"
 WHEN = "adding a dependency; CI fails to install"
 
 
@@ -31,14 +26,8 @@ def bob(ann, receiver):
 
 
 @pytest.fixture
-def first_release(tmp_path):
+def first_release(tmp_path, first_releases_code):
     """Runs code there, with `store` and `project`, and gives the context file that it exports."""
-    command = ["git", "archive", FIRST_RELEASE, "uasek_vec", "schemas", "models"]
-    archive = subprocess.run(command, cwd=REPOSITORY, capture_output=True)
-    if archive.returncode:
-        pytest.skip("this checkout lacks the first release's commit")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(tmp_path / "first", filter="data")
     root = tmp_path / "olga"
     root.mkdir()
 
@@ -52,7 +41,7 @@ store, project = MemoryStore(sys.argv[2]), ProjectContext(sys.argv[2])
 {code}
 project.export()
 """
-        python(prelude, tmp_path / "first", root)
+        python(prelude, first_releases_code, root)
         return root / "project-memory" / "PROJECT_CONTEXT.json"
 
     return run

@@ -68,6 +68,9 @@ class Conversations:
                 with suppress(StorageError):  # At worst, something is offered again.
                     write_text(path, json.dumps(conversation), private=True, durable=False)
 
+    def has(self, conversation_id: str) -> bool:
+        return bool(_read(self._file(conversation_id)))
+
     def all(self) -> list[Conversation]:
         return list(filter(None, map(_read, self._folder.glob("*.json"))))
 

@@ -146,7 +146,7 @@ def _forget_in_hooks(call: Call, conversation: str) -> bool:
     waiting = [file for file, turn in Inbox(*local).turns() if turn.conversation == conversation]
     for file in waiting:
         file.unlink(missing_ok=True)
-    was_known = any(each["id"] == conversation for each in Conversations(*local).all())
+    was_known = Conversations(*local).has(conversation)
     if waiting or was_known or call.db.in_transaction:
         with call.db.write():  # So that no import of its transcript brings it back.
             call.meta.set(DROPPED + digest(conversation), str(times.now().timestamp()))

@@ -27,14 +27,14 @@ def hosts_root(given: str | os.PathLike[str] | None, folder: str | None) -> Path
 
 def apply_settings(root: Path | None) -> dict[str, str]:
     """Where the environment has none of its own. Returns them all."""
-    settings = saved_settings(None) | saved_settings(root)
+    settings = _in_force(root)
     os.environ.update({n: v for n, v in settings.items() if n.isupper() and n not in os.environ})
     return settings
 
 
 def apply_home(root: Path) -> None:
     """For a command that must find what the hooks keep, from whichever shell it is run."""
-    if home := (saved_settings(None) | saved_settings(root)).get("UASEK_HOME"):
+    if home := _in_force(root).get("UASEK_HOME"):
         os.environ.setdefault("UASEK_HOME", home)
 
 
@@ -50,6 +50,10 @@ def save_settings(root: Path | None, settings: dict[str, str]) -> None:
         write_text(_file(root), json.dumps(settings, indent=2) + "\n", private=True)
     else:
         _file(root).unlink(missing_ok=True)
+
+
+def _in_force(root: Path | None) -> dict[str, str]:
+    return saved_settings(None) | saved_settings(root)
 
 
 def _file(root: Path | None) -> Path:

@@ -2,7 +2,6 @@
 
 from typing import Unpack
 
-from uasek_vec import times
 from uasek_vec.conflicts import backlog, inquiry
 from uasek_vec.conflicts.findings import listed, undecided
 from uasek_vec.engine.call import Call
@@ -25,7 +24,6 @@ from uasek_vec.storage.filters import (
     none_of,
     where,
 )
-from uasek_vec.text.time_phrases import asked_periods
 
 
 def search(
@@ -84,12 +82,11 @@ def find_hits(
         hits = retriever.hits(
             query, limit, (*wanted, NO_JOURNAL), mode, explain=explain, follow=follow
         )
-        if mode != "unasked" or asked_periods(query, times.today()):
-            quick: Mode = "fast" if mode == "default" else mode
-            entries = retriever.hits(
-                query, limit, (*wanted, JOURNAL), quick, explain=explain, follow=False
-            )
-            hits = with_journal(query, hits, entries, limit)
+        quick: Mode = "fast" if mode == "default" else mode
+        entries = retriever.hits(
+            query, limit, (*wanted, JOURNAL), quick, explain=explain, follow=False
+        )
+        hits = with_journal(query, hits, entries, limit)
     for hit in hits:
         hit.memory.id, hit.personal = public_id_of(hit.memory), call.place.is_personal
     return hits

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from uasek_vec.config import PACK_TOKENS
 from uasek_vec.conflicts import backlog
 from uasek_vec.conflicts.findings import listed
 from uasek_vec.engine.call import Call
@@ -25,7 +26,7 @@ _WEAK_HITS_AMONG_FIRST = 5
 
 
 def context(
-    call: Call, query: Query, tokens: TokenBudget = 2_000, *, touch: bool = True
+    call: Call, query: Query, tokens: TokenBudget = PACK_TOKENS, *, touch: bool = True
 ) -> ContextPack:
     """Text for a prompt, within `tokens`: conflicts that bear on it, core memories, then hits."""
     limit = min(max(tokens // _TOKENS_A_HIT, _FEWEST_HITS), _MOST_HITS)

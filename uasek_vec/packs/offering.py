@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from uasek_vec import limits
+from uasek_vec import limits, times
 from uasek_vec.engine.call import Call
 from uasek_vec.errors import ModelError
 from uasek_vec.governance.long_tasks import unfinished
@@ -25,6 +25,7 @@ from uasek_vec.storage.filters import (
     JOURNAL,
     NO_JOURNAL,
     PRIVATE,
+    Condition,
     Filter,
     none_of,
     where,
@@ -32,6 +33,7 @@ from uasek_vec.storage.filters import (
 from uasek_vec.text.passages import sentence_spans
 from uasek_vec.text.paths import names_file, segments
 from uasek_vec.text.redaction import redact
+from uasek_vec.text.time_phrases import asked_periods
 
 FilePath = Annotated[str, Field(max_length=limits.PATH_CHARACTERS)]
 
@@ -110,15 +112,18 @@ def _for_prompt(call: Call, prompt: str, agent: _Agent) -> ContextPack:
 
 
 def _needed_by(call: Call, prompt: str, agent: _Agent) -> list[Hit]:
-    def find(query: str, wanted: Filter, limit: int) -> list[Hit]:
-        return find_hits(call, query, limit, agent.wanted(call) + wanted, "unasked", follow=True)
+    """Notes; then entries of the journal, if it is one short query that names some days."""
+    queries, wanted = _queries_in(prompt), agent.wanted(call)
 
-    queries = _queries_in(prompt)
-    found = [hit for query in queries for hit in find(query, (NO_JOURNAL,), _PROMPT_HITS)]
+    def find(query: str, among: Condition, limit: int) -> list[Hit]:
+        return find_hits(call, query, limit, (*wanted, among), "unasked", follow=True)
+
+    found = [hit for query in queries for hit in find(query, NO_JOURNAL, _PROMPT_HITS)]
     best: dict[str, Hit] = {}
     for hit in sorted((hit for hit in found if not hit.weak), key=lambda hit: -hit.score):
         best.setdefault(hit.memory.id, hit)
-    entries = find(queries[0], (JOURNAL,), _ENTRIES_OF_A_PERIOD) if len(queries) == 1 else []
+    names_days = len(queries) == 1 and asked_periods(queries[0], times.today())
+    entries = find(queries[0], JOURNAL, _ENTRIES_OF_A_PERIOD) if names_days else []
     return [*list(best.values())[:_PROMPT_HITS], *entries]
 
 
@@ -147,8 +152,9 @@ def _citing(call: Call, file: str, agent: _Agent) -> list[Hit]:
 
 
 def _by_id(call: Call, ids: list[str], agent: _Agent) -> list[Hit]:
-    wanted = (each for each in ids if call.memories.passes(each, agent.wanted(call)))
-    hits = [unranked(memory) for memory in map(call.memories.get, wanted) if memory]
+    wanted = agent.wanted(call)
+    passing = (each for each in ids if call.memories.passes(each, wanted))
+    hits = [unranked(memory) for memory in map(call.memories.get, passing) if memory]
     for hit in hits:
         hit.personal = call.place.is_personal
     return [hit for hit in hits if not agent.has(hit)]
@@ -174,7 +180,7 @@ def _pack_of(
             break
         notes.pop()
     reasons = {hit.memory.id: why for hit in [*material.hits, *entries]}
-    return _packed(_with_entries(material, entries), _PROMPT_TOKENS, reasons)
+    return _packed(_with_entries(material, entries), _PROMPT_TOKENS, reasons, _PROMPT_TOKENS // 2)
 
 
 def _at_session_start(call: Call, agent: _Agent) -> ContextPack:
@@ -207,9 +213,11 @@ def _with_entries(material: Material, entries: list[Hit]) -> Material:
     return material._replace(marked=marked, hits=[*material.hits, *entries])
 
 
-def _packed(material: Material, tokens: int, reasons: Mapping[str, Why]) -> ContextPack:
+def _packed(
+    material: Material, tokens: int, reasons: Mapping[str, Why], longest: int | None = None
+) -> ContextPack:
     packer = Packer(material, tokens)
-    pack = packer.pack(longest=tokens // 2 if tokens == _PROMPT_TOKENS else None)
+    pack = packer.pack(longest)
     for memory_id, text in packer.shown.items():
         hit, why = material.marked[memory_id], reasons.get(memory_id, "conflict")
         is_part = len(hit.memory.content) > _PROMPT_CHARACTERS and text != hit.memory.content

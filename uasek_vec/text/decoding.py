@@ -6,6 +6,7 @@ import re
 from uasek_vec.errors import InvalidInputError
 
 MARK = "\ufeff"
+UNDECODED = re.compile("[\ud800-\udfff]")
 # UTF-32 comes before UTF-16, whose mark it starts with.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _WESTERN = r"(?:[\x00-\x7f]|[\xa0-\xff€‚„…‘’“”•–—™Œœ]{1,3}(?![^\x00-\x7f]))*+"
@@ -19,6 +20,11 @@ def decode(data: bytes, name: object, errors: str = "strict") -> str:
         raise InvalidInputError(
             f"{name} is not UTF-8 text (see byte {error.start}). Save it as UTF-8."
         ) from None
+
+
+def printable(text: str) -> str:
+    """File names and JSON may hold halves of characters, which cannot be stored or shown."""
+    return UNDECODED.sub("\ufffd", text)
 
 
 def unicode_encoding(data: bytes) -> str:

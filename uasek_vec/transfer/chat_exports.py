@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer.json_items import as_object, items
 from uasek_vec.transfer.reading import Reading
-from uasek_vec.transfer.source import printable
 from uasek_vec.transfer.transcripts import NOT_SAID, as_memory
 
 _NO_TEXT = "tool call, thinking, picture or attachment"

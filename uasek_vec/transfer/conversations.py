@@ -17,10 +17,11 @@ from uasek_vec.files import explained, files_under
 from uasek_vec.pacing import paced
 from uasek_vec.progress import OnProgress, silent
 from uasek_vec.store import MemoryStore
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer.fields import Names
 from uasek_vec.transfer.json_items import items
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
-from uasek_vec.transfer.source import Source, printable
+from uasek_vec.transfer.source import Source
 
 _PREVIEWED = 20
 _NO_TRANSCRIPT = "file that is no coding agent's transcript"
@@ -39,9 +40,10 @@ def import_conversations(
     """
     report, turns = Report(), list[Turn]()
     files = transcripts_of(memories.root) if path is None else _files_at(absolute(path))
+    checkouts = checkouts_of(memories.root)
     for done, (file, folder) in enumerate(files.items()):
         progress("Reading", done, len(files))
-        turns += _turns_in(file, folder, memories.root, report)
+        turns += _turns_in(file, folder or str(memories.root), checkouts, report)
     if not report.formats:
         raise NotFoundError(
             f"No conversation of Claude Code, Codex, Gemini CLI or Cursor was found "
@@ -80,7 +82,7 @@ def _files_at(path: Path) -> dict[Path, str]:
         return dict.fromkeys(sorted(inside) if path.is_dir() else [path], "")
 
 
-def _turns_in(file: Path, folder: str, root: Path, report: Report) -> list[Turn]:
+def _turns_in(file: Path, folder: str, checkouts: list[Path], report: Report) -> list[Turn]:
     reading = Reading(Source(file, str(file), file.name), Names({}), report)
     transcript = Transcript(printable(file.stem))
     try:
@@ -91,9 +93,9 @@ def _turns_in(file: Path, folder: str, root: Path, report: Report) -> list[Turn]
         report.skip(_NO_TRANSCRIPT, reading.source.name)
         return []
     report.found(transcript.host)
-    checkouts, written_at = checkouts_of(root), file.stat().st_mtime
+    written_at = file.stat().st_mtime
     for each in transcript.exchanges:
-        each.folder = each.folder or folder or str(root)
+        each.folder = each.folder or folder
         is_dated = 0 < each.started <= each.ended < times.now().timestamp() + times.DAY
         each.started, each.ended = (each.started, each.ended) if is_dated else (written_at,) * 2
     hidden = {trace for each in transcript.exchanges for trace in hidden_in(each.prompt)}

@@ -12,12 +12,13 @@ from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import explained
 from uasek_vec.memories.bulk import Located
 from uasek_vec.records import lower_case
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer.chat_exports import read_chatgpt, read_claude_ai
 from uasek_vec.transfer.json_items import items, read_json
 from uasek_vec.transfer.markdown import read_markdown
 from uasek_vec.transfer.other_tools import read_mcp_graph, read_mcp_memory_service, read_mem0
 from uasek_vec.transfer.reading import Reading, Report
-from uasek_vec.transfer.source import UnknownFormatError, printable
+from uasek_vec.transfer.source import UnknownFormatError
 from uasek_vec.transfer.tables import find_header, read_table
 from uasek_vec.transfer.transcripts import read_transcript
 

@@ -20,6 +20,7 @@ from uasek_vec.progress import OnProgress, silent
 from uasek_vec.records import Memory, new_memory, split_tags
 from uasek_vec.storage.origins import Sighting
 from uasek_vec.store import MemoryStore
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer import syncing
 from uasek_vec.transfer.carrying import Arrived, Elsewhere, take_in
 from uasek_vec.transfer.dates import DateOrder, Dates
@@ -34,13 +35,7 @@ from uasek_vec.transfer.fields import (
 from uasek_vec.transfer.formats import NOT_MEMORIES, READERS, detect, files_in
 from uasek_vec.transfer.reading import ImportResult, Reading, Report
 from uasek_vec.transfer.recutting import earlier_forms
-from uasek_vec.transfer.source import (
-    SAMPLE_BYTES,
-    Source,
-    UnknownFormatError,
-    printable,
-    settled_encoding,
-)
+from uasek_vec.transfer.source import SAMPLE_BYTES, Source, UnknownFormatError, settled_encoding
 
 _PREVIEWED = 5
 _PREVIEWED_FIELDS = {"title", "content", "tags", "store", "source", "importance", "created_at"}

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from uasek_vec.memories.bulk import Located
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer.fields import Names
-from uasek_vec.transfer.source import Source, printable
+from uasek_vec.transfer.source import Source
 
 _NAMED = 20
 

@@ -1,7 +1,6 @@
 """A file to import, as text: whatever its encoding and its line ends."""
 
 import io
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.files import explained
-from uasek_vec.text.decoding import likely_encoding, marked_encoding
+from uasek_vec.text.decoding import UNDECODED, likely_encoding, marked_encoding, printable
 
 SAMPLE_BYTES = 65_536
 
@@ -20,7 +19,6 @@ _NOT_TEXT = {
     b"%PDF-": "a PDF. Save its text as Markdown",
     b"SQLite format 3\x00": "a database. Export the memories with the tool that wrote it",
 }
-_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 class UnknownFormatError(InvalidInputError):
@@ -87,7 +85,7 @@ class Source:
         return "".join(self.lines(longest=most_bytes))
 
     def check(self, line: str, number: int) -> None:
-        if not line.isascii() and _UNDECODED.search(line):
+        if not line.isascii() and UNDECODED.search(line):
             raise self._not_text(self.place(number))
 
     def _not_text(self, where: str) -> InvalidInputError:
@@ -116,8 +114,3 @@ def settled_encoding(start: bytes, name: str, chosen: str | None) -> str | None:
     if max(even, odd) > max(len(start) // 20, 4 * min(even, odd)):
         return "utf-16-be" if even > odd else "utf-16-le"
     raise UnknownFormatError(f"{name} is not a text file. Export the memories as JSON or CSV.")
-
-
-def printable(text: str) -> str:
-    """File names and JSON keys may hold halves of characters, which cannot be stored or shown."""
-    return _UNDECODED.sub("\ufffd", text)

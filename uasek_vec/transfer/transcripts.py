@@ -9,9 +9,9 @@ from uasek_vec.capture.spoken import spoken
 from uasek_vec.capture.transcripts import is_claude_codes_own, queued_message
 from uasek_vec.memories.bulk import Located
 from uasek_vec.storage.origins import Sighting
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer.json_items import items
 from uasek_vec.transfer.reading import Reading
-from uasek_vec.transfer.source import printable
 
 NOT_SAID = "not said by the user or the assistant"
 

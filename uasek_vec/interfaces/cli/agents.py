@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
+from uasek_vec.config import PACK_TOKENS
 from uasek_vec.interfaces.cli.capture import about_capture
 from uasek_vec.interfaces.cli.options import DryRun, Query, text_or_stdin
 from uasek_vec.interfaces.cli.running import Run
@@ -19,7 +20,7 @@ HostName = Literal["claude-code", "codex", "gemini", "cursor"]
 def context(
     run: Run,
     query: Query,
-    tokens: Annotated[int, Option(help="The budget: 50 or more.")] = 2_000,
+    tokens: Annotated[int, Option(help="The budget: 50 or more.")] = PACK_TOKENS,
 ) -> None:
     """Open conflicts, core memories, then the best hits, each with its id, date and source."""
     pack = run.forward("context", query=text_or_stdin(" ".join(query)))

@@ -110,8 +110,8 @@ def _conversation(event: Event, client: Client) -> Iterator[Conversation]:
             print(error, file=sys.stderr)
         with suppress(OSError):
             if event.host:
-                runs_folder(client).mkdir(parents=True, exist_ok=True)
-                (runs_folder(client) / event.host).touch()
+                (runs := runs_folder(client)).mkdir(parents=True, exist_ok=True)
+                (runs / event.host).touch()
         if event.name == "session-start":
             kept.remove_old()
         yield conversation
@@ -119,9 +119,10 @@ def _conversation(event: Event, client: Client) -> Iterator[Conversation]:
 
 def _is_twin(event: Event, conversation: Conversation) -> bool:
     """A host that is connected in two ways runs each hook twice."""
-    (last, at), now = conversation.get("last_event", ("", 0.0)), (event.fingerprint, event.at)
-    conversation["last_event"] = now
-    is_repeated = last == event.fingerprint and event.at - at < _TWIN_SECONDS
+    last, at = conversation.get("last_event", ("", 0.0))
+    fingerprint = event.fingerprint
+    conversation["last_event"] = fingerprint, event.at
+    is_repeated = last == fingerprint and event.at - at < _TWIN_SECONDS
     return is_repeated and event.name != "stop"  # Which knows its turn, however late it comes.
 
 

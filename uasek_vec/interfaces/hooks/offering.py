@@ -1,18 +1,18 @@
 """What a hook adds to an agent's context: each memory once, and again after a compaction."""
 
+from functools import cached_property
 from typing import Any
 
 from uasek_vec.capture.conversations import Conversation
 from uasek_vec.capture.inbox import Inbox
 from uasek_vec.capture.spoken import spoken, without_private
 from uasek_vec.capture.tools import in_project
-from uasek_vec.config import STATE_FILE
+from uasek_vec.config import HOOK_BYTES, STATE_FILE
 from uasek_vec.interfaces.client import Client, Reply
 from uasek_vec.interfaces.hooks.events import Event
 from uasek_vec.interfaces.hooks.instructions import loaded_files
 
 _END_CHARACTERS = 2_000  # Only the two ends of a long prompt are searched for.
-_MOST_BYTES = 9_500  # Claude Code and Codex cut what is over 10,000.
 _MOST_FILES_AT_ONCE, _MOST_KNOWN, _MOST_RECORDED = 3, 2_000, 200
 
 
@@ -80,14 +80,17 @@ class _Offering:
         if event.conversation and not event.agent and event.name != "sub-agent":
             wanted |= {"conversation": event.conversation, "since": self._conversation.get("since")}
         known = [each for each in self._known if each.isalnum()]  # The rest are files.
-        loaded = loaded_files(event, self._client.root)
-        return self._client.call("recall", known=known, loaded=loaded, **wanted)
+        return self._client.call("recall", known=known, loaded=self._loaded, **wanted)
+
+    @cached_property
+    def _loaded(self) -> list[str]:
+        return loaded_files(self._event, self._client.root)
 
     def _add(self, pack: Reply, **about: str) -> None:
         self.notices += pack["notices"]
         size = len("\n".join([*self.texts, pack["text"]]).encode())
         is_capped = self.texts and self._event.host not in ("cursor", "gemini")
-        if not pack["text"] or (is_capped and size > _MOST_BYTES):
+        if not pack["text"] or (is_capped and size > HOOK_BYTES):
             return
         self.texts.append(pack["text"])
         offers, made = pack.get("offers", []), self._conversation.setdefault("offers", [])

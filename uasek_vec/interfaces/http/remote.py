@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from uasek_vec.capture import choice
+from uasek_vec.config import HOOK_BYTES, PACK_TOKENS
 from uasek_vec.errors import NotAllowedError, NotFoundError, UasekError
 from uasek_vec.interfaces.client import TAKE_IN_PERSONAL, Client, Reply, operation_table
 from uasek_vec.interfaces.http.link import Link
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from uasek_vec.transfer.syncing import SyncedFile
 
 _PERSONAL_SHARE, _FEWEST_TOKENS = 4, 50  # A quarter of a pack's budget.
-_MOST_HOOK_BYTES = 9_500
 _ONLY_CAPTURED = {"search": {"private": True}, "recall": {"only_private": True}}
 
 _Ask = Callable[[str, Reply], Reply]
@@ -131,7 +131,7 @@ def _is_private(local: Client, arguments: Reply) -> bool:
 
 def _with_local(ask: _Ask, local: Client, only: Reply, operation: str, arguments: Reply) -> Reply:
     """The server's good hits come first, since the two stores' vectors cannot be compared."""
-    whole = arguments.get("tokens") or 2_000
+    whole = arguments.get("tokens") or PACK_TOKENS
     share = {"tokens": whole // _PERSONAL_SHARE} if operation == "context" else {}
     is_shared_only = only and arguments.get("private") is False
     if is_shared_only or (share and share["tokens"] < _FEWEST_TOKENS):
@@ -165,7 +165,7 @@ def _joined_hits(reply: Reply, personal: Reply, limit: int) -> Reply:
 
 def _joined_packs(pack: Reply, personal: Reply, *, is_hook: bool) -> Reply:
     text = "\n".join(filter(None, [pack["text"], personal["text"]]))
-    if not personal["ids"] or (is_hook and len(text.encode()) > _MOST_HOOK_BYTES):
+    if not personal["ids"] or (is_hook and len(text.encode()) > HOOK_BYTES):
         return pack
     added: dict[str, Any] = {name: pack[name] + personal[name] for name in ("ids", "tokens")}
     if offers := pack.get("offers", []) + personal.get("offers", []):

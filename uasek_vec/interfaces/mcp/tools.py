@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, NonNegativeInt
 from pydantic.alias_generators import to_camel
 
+from uasek_vec.config import PACK_TOKENS
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.interfaces.client import operation_table
 from uasek_vec.records import Tags, validated
@@ -105,7 +106,7 @@ def _edit(given: Arguments) -> tuple[str, Arguments]:
 
 
 def _context(given: Arguments) -> tuple[str, Arguments]:
-    return "context", {**given, "tokens": min(given.get("tokens", 2_000), TEXT_TOKENS)}
+    return "context", {**given, "tokens": min(given.get("tokens", PACK_TOKENS), TEXT_TOKENS)}
 
 
 def _commit(given: Arguments) -> tuple[str, Arguments]:
@@ -141,6 +142,7 @@ def _progress(given: Arguments) -> tuple[str, Arguments]:
     return "tasks.resume" if task else "tasks.unfinished", task
 
 
+_FILTERS = {"store": "", "tag": "", "since": "YYYY-MM-DD", "until": "", "source": "", "file": ""}
 _IF_VERSION = {"if_version": "The updated_at that you saw"}
 
 
@@ -176,13 +178,8 @@ TOOLS = {
         {
             "query": "With the subject and the domain",
             "limit": "",
-            "store": "",
             "include_archived": "",
-            "tag": "",
-            "since": "YYYY-MM-DD",
-            "until": "",
-            "source": "",
-            "file": "",
+            **_FILTERS,
             "where": "Metadata",
         },
         effect="reads",
@@ -191,16 +188,7 @@ TOOLS = {
     "memory_list": Tool(
         "list",
         "List memories, newest first. The tag journal has past work.",
-        {
-            "since": "YYYY-MM-DD",
-            "until": "",
-            "source": "",
-            "tag": "",
-            "file": "",
-            "store": "",
-            "limit": "",
-            "offset": "",
-        },
+        {**_FILTERS, "limit": "", "offset": ""},
         effect="reads",
         gives={"memories": "array", "total": "integer"},
     ),

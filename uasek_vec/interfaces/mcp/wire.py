@@ -7,8 +7,9 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+from uasek_vec.text.decoding import printable
+
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Lines:
@@ -34,5 +35,5 @@ def whole_characters(message: str) -> str:
     if _ESCAPED_SURROGATE.search(message):
         with suppress(ValueError, RecursionError):
             written = json.dumps(json.loads(message), ensure_ascii=False)
-            return _SURROGATE.sub("\ufffd", written) + "\n"
+            return printable(written) + "\n"
     return message
