@@ -120,6 +120,18 @@ def _users_folder(variable: str, on_linux: str, on_macos: str) -> Path:
     return Path(base).expanduser() / "uasek-vec"
 
 
+def hosts_path(usual: str) -> Path:
+    """Where a host keeps what is by default at `usual` in the user's home, as `.codex/sessions`."""
+    top, _, inside = usual.partition("/")
+    if top in (".claude", ".claude.json") and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
+        return Path(moved, inside if top == ".claude" else top)
+    if top == ".codex" and (moved := os.environ.get("CODEX_HOME")):
+        return Path(moved, inside)
+    if top == ".gemini" and (moved := os.environ.get("GEMINI_CLI_HOME")):
+        return Path(moved, usual)  # This one stands for the home itself.
+    return Path.home() / usual
+
+
 def bundled(folder: Literal["models", "schemas"]) -> Path:
     """A data folder: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent

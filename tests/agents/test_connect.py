@@ -278,6 +278,20 @@ def test_a_user_connects_every_project_and_no_trust_is_granted(root, host, users
     assert path.read_text() == theirs
 
 
+@pytest.mark.parametrize(
+    ("host", "setting", "names"),
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR", {".claude.json", "settings.json"}),
+        ("codex", "CODEX_HOME", {"config.toml", "hooks.json"}),
+        ("gemini", "GEMINI_CLI_HOME", {".gemini/settings.json"}),
+    ],
+)
+def test_a_user_is_connected_where_the_host_has_been_moved(root, tmp_path, host, setting, names):
+    os.environ[setting] = str(moved := tmp_path / "moved")
+    configure(root, host, user=True)
+    assert set(snapshot(moved)) == {moved / name for name in names}
+
+
 def test_a_server_is_not_set_for_the_user(root, monkeypatch):
     monkeypatch.setenv("UASEK_SERVER", "https://memory.invalid")
     with pytest.raises(InvalidInputError, match="Leave out --user"):

@@ -60,6 +60,26 @@ def test_what_the_host_loads_by_itself_is_not_offered(talk, store, root, host, l
     assert RULE not in talk.another("y", host)("prompt", prompt=TASK)
 
 
+@pytest.mark.parametrize(
+    ("host", "setting", "name"),
+    [
+        ("claude-code", "HOME", ".claude/CLAUDE.md"),
+        ("claude-code", "CLAUDE_CONFIG_DIR", "CLAUDE.md"),
+        ("codex", "CODEX_HOME", "AGENTS.md"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/GEMINI.md"),
+    ],
+)
+def test_the_users_own_instructions_are_not_offered_wherever_the_host_keeps_them(
+    talk, store, tmp_path, users_home, monkeypatch, host, setting, name
+):
+    (file := tmp_path / "moved" / name).parent.mkdir(parents=True)
+    file.write_text(f"- {RULE}\n")
+    import_path(store, file)
+    assert RULE in talk.another("x", host)("prompt", prompt=TASK)
+    monkeypatch.setenv(setting, str(tmp_path / "moved"))
+    assert RULE not in talk.another("y", host)("prompt", prompt=TASK)
+
+
 def test_notes_on_a_file_come_when_it_is_first_opened_the_current_one_first(talk, store, root):
     (root / "src").mkdir()
     for name in ("ledger.py", "other.py"):

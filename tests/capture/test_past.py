@@ -127,6 +127,22 @@ def test_this_projects_conversations_are_found_and_taken_once(store, root, users
     assert import_conversations(store, file).added == 0
 
 
+@pytest.mark.parametrize(
+    ("host", "setting", "folder"),
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR", ".claude"),
+        ("codex", "CODEX_HOME", ".codex"),
+        ("gemini", "GEMINI_CLI_HOME", ""),
+    ],
+)
+def test_they_are_found_where_the_host_has_been_moved(
+    store, root, tmp_path, users_home, monkeypatch, host, setting, folder
+):
+    write(tmp_path / "moved", host, root)
+    monkeypatch.setenv(setting, str(tmp_path / "moved" / folder))
+    assert import_conversations(store, dry_run=True).formats == [host]
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_what_the_hooks_took_is_not_taken_again(talk, store, root, users_home, capturing, host):
     talk.another("s", host).turn(PROMPT, "Added it.", ["db/a.sql"])

@@ -1,13 +1,13 @@
 """Where the hosts keep a project's past conversations."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from uasek_vec import limits
+from uasek_vec.config import hosts_path
 from uasek_vec.worktrees import counterpart, in_linked_worktrees
 
 
@@ -26,7 +26,7 @@ def transcripts_of(root: Path) -> dict[Path, str]:
 
 
 def _claude_code(checkouts: list[Path]) -> Iterator[tuple[Path, str]]:
-    projects = _home("CLAUDE_CONFIG_DIR", ".claude") / "projects"
+    projects = hosts_path(".claude/projects")
     for checkout in checkouts:
         # A subfolder's name starts with it; and so may another project's.
         start = re.sub("[^A-Za-z0-9]", "-", str(checkout))[:200]
@@ -34,12 +34,12 @@ def _claude_code(checkouts: list[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def _codex() -> Iterator[tuple[Path, str]]:
-    files = _home("CODEX_HOME", ".codex").glob("*sessions/**/rollout-*.jsonl")
+    files = hosts_path(".codex").glob("*sessions/**/rollout-*.jsonl")
     return ((file, _folder_in(file)) for file in files)
 
 
 def _gemini() -> Iterator[tuple[Path, str]]:
-    home = _home("GEMINI_CLI_HOME", "") / ".gemini"
+    home = hosts_path(".gemini")
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         for folder, name in json.loads((home / "projects.json").read_bytes())["projects"].items():
             yield from ((file, folder) for file in (home / "tmp" / name).glob("chats/session-*"))
@@ -48,13 +48,9 @@ def _gemini() -> Iterator[tuple[Path, str]]:
 def _cursor(checkouts: list[Path]) -> Iterator[tuple[Path, str]]:
     for checkout in checkouts:
         name = re.sub("[^A-Za-z0-9]+", "-", str(checkout)).strip("-")
-        folder = Path.home() / ".cursor" / "projects" / name / "agent-transcripts"
+        folder = hosts_path(".cursor/projects") / name / "agent-transcripts"
         files = [*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]
         yield from ((file, str(checkout)) for file in files)
-
-
-def _home(setting: str, folder: str) -> Path:
-    return Path(os.environ.get(setting) or Path.home() / folder)
 
 
 def _folder_in(transcript: Path) -> str:

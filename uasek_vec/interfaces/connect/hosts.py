@@ -1,10 +1,9 @@
 """What each host needs to be told, and where."""
 
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uasek_vec.config import Role
+from uasek_vec.config import Role, hosts_path
 
 # With no underscore, at which Gemini splits a tool's name.
 SERVER_NAMES: dict[Role, str] = {"main": "uasek-vec", "sub": "uasek-vec-sub"}
@@ -18,7 +17,7 @@ class Hook(NamedTuple):
 
 
 class Files(NamedTuple):
-    """From the project's root, or from the host's home."""
+    """From the project's root, or as `hosts_path` takes them."""
 
     servers: str
     hooks: str
@@ -117,13 +116,10 @@ CLAUDES_LOCAL_FILE = ".claude/settings.local.json"
 """Has the hooks again: only this one is read when Claude Code starts in a subfolder."""
 CODEX_WAITS = ("mcp_optional_startup_grace_ms",), 10_000
 """Or a busy machine's first turn goes without the server."""
-_FOLDER_SETTINGS = {"claude-code": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 def paths_of(host: str, root: Path | None) -> list[Path]:
     """Of its servers and of its hooks: in a project; or, with None, in the user's own settings."""
     if root:
         return [root / name for name in HOSTS[host].project]
-    moved = os.environ.get(_FOLDER_SETTINGS.get(host, ""))
-    home = Path((host == "gemini" and os.environ.get("GEMINI_CLI_HOME")) or Path.home())
-    return [Path(moved, Path(name).name) if moved else home / name for name in HOSTS[host].user]
+    return [hosts_path(name) for name in HOSTS[host].user]

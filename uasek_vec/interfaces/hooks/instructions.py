@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from uasek_vec.config import hosts_path
 from uasek_vec.interfaces.hooks.events import Event
 
-# In the folder where it started and in each above it; then in the user's home.
+# In the folder where it started and in each above it, up to the root; then the user's own.
 _FILES = {
     "claude-code": (
         ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md"),
@@ -41,7 +42,8 @@ def _candidates(event: Event, root: Path) -> Iterator[Path]:
         for pattern in patterns:
             yield from folder.glob(pattern) if "*" in pattern else [folder / pattern]
     if users:
-        yield Path(os.path.expanduser("~"), users)  # noqa: PTH111 (the other one can raise)
+        with suppress(RuntimeError):  # The user has no home.
+            yield hosts_path(users)
     if event.host == "claude-code" and (transcript := event.text("transcript_path")):
         yield Path(transcript).parent / "memory" / "MEMORY.md"
 
