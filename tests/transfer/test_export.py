@@ -54,6 +54,16 @@ def test_markdown_is_readable_and_survives_editors(filled, tmp_path):
     assert (result.added, result.already_there) == (0, 2)
 
 
+def test_a_private_memory_stays_so_after_an_editor_has_rewritten_its_page(store, tmp_path):
+    store.save_many([{"id": "tabs", "content": "I prefer tabs.", "private": True}])
+    export_path(store, tmp_path / "out", format="markdown", include_private=True)
+    (page,) = (tmp_path / "out" / "semantic").iterdir()
+    page.write_text(page.read_text("utf-8").replace('"semantic"', "semantic"), "utf-8")
+    with MemoryStore(tmp_path / "other") as other:
+        assert import_path(other, tmp_path / "out").ignored_fields == []
+        assert other.get("tabs").private and list(other.export()) == []
+
+
 @both_formats
 def test_an_earlier_export_is_replaced_but_not_by_nothing(filled, tmp_path, format):
     out = tmp_path / "exports" / "out"

@@ -118,7 +118,8 @@ def without_others_privacy(record: Located) -> list[str]:
 
     Only an export's count. Returns the names of those that were dropped.
     """
-    if record.get("private") is True and "access_count" in record:
+    # It is text in a page that is no longer exactly as we wrote it.
+    if str(record.get("private")).lower() == "true" and "access_count" in record:
         return []
     return [name for name in ("private", "expires_at") if record.pop(name, None)]
 
