@@ -42,6 +42,15 @@ def test_every_field_comes_back(store, tmp_path, format):
     assert (result.skipped, result.ignored_fields, result.warnings) == (0, [], [])
 
 
+@both_formats
+def test_a_situation_that_looks_like_a_date_comes_back(store, tmp_path, format):
+    store.save_many([{"id": "deploys", "content": "Do not deploy.", "when": "on Friday"}])
+    export_path(store, tmp_path / "out", format=format)
+    with MemoryStore(tmp_path / "other") as other:
+        assert import_path(other, tmp_path / "out").ignored_fields == []
+        assert other.get("deploys").when == "on Friday"
+
+
 def test_markdown_is_readable_and_survives_editors(filled, tmp_path):
     filled.save_many([{"content": "Hard break  \nhere"}])
     export_path(filled, tmp_path / "out", format="markdown")

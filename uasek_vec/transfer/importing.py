@@ -39,6 +39,7 @@ from uasek_vec.transfer.source import SAMPLE_BYTES, Source, UnknownFormatError, 
 
 _PREVIEWED = 5
 _PREVIEWED_FIELDS = {"title", "content", "tags", "store", "source", "importance", "created_at"}
+_IN_EVERY_EXPORT = {"id", "store", "last_accessed_at", "access_count"}
 _OTHER_FORMAT_NAMES = {"jsonl": "json", "tsv": "csv", "md": "markdown"}
 
 
@@ -226,7 +227,8 @@ def _of_file(reading: Reading, format: str | None, order: DateOrder | None) -> I
 def _make_storable(record: Located, dates: Dates, report: Report) -> None:
     report.ignore(without_others_privacy(record))
     tidy(record, dates)
-    if "when" in record and not is_situation(record["when"]) and record.pop("when"):
+    has_others_when = "when" in record and not record.keys() >= _IN_EVERY_EXPORT
+    if has_others_when and not is_situation(record["when"]) and record.pop("when"):
         report.ignore(["when"])
     if "metadata" in record:
         record["metadata"], is_whole = flat_part(record["metadata"])
