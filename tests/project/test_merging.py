@@ -192,6 +192,19 @@ def test_a_purged_memory_does_not_come_back(pair):
     assert [memory["id"] for memory in entry(ann.export())["memories"]] == ["pnpm"]
 
 
+def test_a_memory_that_was_kept_elsewhere_must_be_kept_here_first(pair):
+    ann, bob = pair
+    ann.store.save_many([{"id": "tabs", "content": "I prefer tabs.", "private": True}])
+    bob.store.save_many([ann.store.get("tabs").model_dump()])
+    bob.store.capture.keep("tabs")
+    with pytest.raises(RefusedError, match="`memory capture keep tabs`"):
+        ann.merge(bob)
+    assert ann.store.get("tabs").private
+    ann.store.capture.keep("tabs")
+    assert ann.merge(bob).conflicts == []
+    assert_settled(ann, bob)
+
+
 def test_an_edit_during_a_merge_is_not_overwritten(pair):
     ann, bob = pair
     ann.store.edit("pnpm", content="The project uses yarn.")

@@ -17,6 +17,7 @@ from uasek_vec.project.exchange import Contents
 from uasek_vec.project.lineage import SharedMemory, mark
 from uasek_vec.project.merging import merge
 from uasek_vec.records import content_hash
+from uasek_vec.storage.filters import PRIVATE
 from uasek_vec.storage.meta import LINEAGE, REPLACED, SYNCED
 from uasek_vec.storage.rewriting import was_purged
 
@@ -37,6 +38,7 @@ class Plan:
             for side in sides:
                 for memory in side.memories:
                     self._take(lineage.with_ids(memory, real_ids), side.additions.get(memory.id))
+            self._refuse_the_private()
         self._touched = [m for m in self._after.values() if m != self._before.get(m.id)]
         self.added = [memory for memory in self._touched if memory.id not in self._before]
         self.updated = [memory for memory in self._touched if self._is_edited(memory)]
@@ -118,6 +120,14 @@ class Plan:
     def _has_changed(self, memory: SharedMemory) -> bool:
         before, now = self._before.get(memory.id), self._call.memories.get(memory.id)
         return (before and mark(before)) != (now and mark(now))
+
+    def _refuse_the_private(self) -> None:
+        """One may have been kept on another machine, or since the backup that was restored."""
+        if ids := [x for x in self._call.memories.column("id", (PRIVATE,)) if x in self._after]:
+            raise RefusedError(
+                "The file has memories that are still private here, so nothing was imported. "
+                f"Run `memory capture keep {' '.join(ids[:20])}`, and then merge it."
+            )
 
     def _refuse_if(self, is_outdated: Callable[[SharedMemory], bool]) -> None:
         for memory in self._touched:
