@@ -27,7 +27,9 @@ class Conversation(TypedDict, total=False):
     since: float
     """When the model's context began, or was last compacted."""
     known: dict[str, list[str]]
-    """By agent: the keys of what it has been offered since, and the files that it has opened."""
+    """By agent: the keys of what it has been offered since."""
+    opened: dict[str, list[str]]
+    """By agent: the files whose notes have been looked up since."""
     offers: list[dict[str, Any]]
     """The latest, each with its reason."""
     is_start_due: bool

@@ -19,7 +19,7 @@ _MOST_FILES_AT_ONCE, _MOST_KNOWN, _MOST_RECORDED = 3, 2_000, 200
 def offer(event: Event, client: Client, conversation: Conversation) -> tuple[str, list[str]]:
     """The text for the agent, and notices for the user."""
     if event.name == "session-start" and event.text("source") != "resume":
-        conversation.update({"since": event.at, "known": {}, "is_start_due": True})
+        conversation.update({"since": event.at, "known": {}, "opened": {}, "is_start_due": True})
     if event.name == "stop" or not _has_any_store(client, event):
         return "", []
     offering = _Offering(event, client, conversation)
@@ -35,9 +35,8 @@ class _Offering:
         self._event, self._client, self._conversation = event, client, conversation
         self.texts: list[str] = []
         self.notices: list[str] = []
-        by_agent, is_new = conversation.setdefault("known", {}), event.name == "sub-agent"
-        self._known = [] if is_new and not event.agent else by_agent.setdefault(event.agent, [])
-        del self._known[:-_MOST_KNOWN]
+        self._known = self._of_agent(conversation.setdefault("known", {}))
+        self._opened = self._of_agent(conversation.setdefault("opened", {}))
 
     def to_agent(self) -> None:
         """What an event has no way to say, as with Cursor's prompt, goes with the next that has."""
@@ -55,8 +54,8 @@ class _Offering:
                 self._add(pack)
         root, named = self._client.root, [*event.tool.changed, *event.tool.opened]
         files = (each for each in in_project(named, event.folder, root) if (root / each).is_file())
-        for file in [each for each in files if each not in self._known][:_MOST_FILES_AT_ONCE]:
-            self._known.append(file)
+        for file in [each for each in files if each not in self._opened][:_MOST_FILES_AT_ONCE]:
+            self._opened.append(file)
             self._add(self._recall(file=file), file=file)
 
     def to_sub_agent(self) -> None:
@@ -75,12 +74,19 @@ class _Offering:
         self._add(self._recall())
         self.notices.clear()
 
+    def _of_agent(self, by_agent: dict[str, list[str]]) -> list[str]:
+        """A sub-agent that starts with no id must not be taken for the main agent."""
+        if self._event.name == "sub-agent" and not self._event.agent:
+            return []
+        own = by_agent.setdefault(self._event.agent, [])
+        del own[:-_MOST_KNOWN]
+        return own
+
     def _recall(self, **wanted: Any) -> Reply:
         event = self._event
         if event.conversation and not event.agent and event.name != "sub-agent":
             wanted |= {"conversation": event.conversation, "since": self._conversation.get("since")}
-        known = [each for each in self._known if each.isalnum()]  # The rest are files.
-        return self._client.call("recall", known=known, loaded=self._loaded, **wanted)
+        return self._client.call("recall", known=self._known, loaded=self._loaded, **wanted)
 
     @cached_property
     def _loaded(self) -> list[str]:
