@@ -1,7 +1,6 @@
 """The transcripts of the four hosts. None promises its format, so any other line is passed over."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -148,7 +147,7 @@ def last_exchange(path: str) -> Exchange | None:
         size = Path(path).stat().st_size if Path(path).is_file() else 0
         for count in _TAIL_BYTES if size else ():
             with Path(path).open("rb") as file:
-                file.seek(max(size - count, 0), os.SEEK_SET)
+                file.seek(max(size - count, 0))
                 exchanges = Transcript().read(_parsed(file)).exchanges
             if exchanges or count >= size:
                 return next(reversed(exchanges), None)

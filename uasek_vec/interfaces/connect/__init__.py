@@ -43,8 +43,11 @@ def configure(
             f"unset {SERVER}."
         )
     own = None if user else root
-    paths = paths_of(name, own) + [root / CLAUDES_LOCAL_FILE] * (name == "claude-code" and not user)
-    paths = paths if main else paths[:1]
+    paths = paths_of(name, own)
+    if not main:
+        paths = paths[:1]  # Only the main server comes with hooks.
+    elif name == "claude-code" and not user:
+        paths.append(root / CLAUDES_LOCAL_FILE)
     opened = {path: SettingsFile(path) for path in paths}
     servers, *hook_files = (opened[path] for path in paths)
     earlier_env = servers.get((host.servers, SERVER_NAMES["main"], "env"))

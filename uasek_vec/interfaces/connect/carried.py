@@ -27,7 +27,8 @@ class Carried(NamedTuple):
     def from_environment(cls) -> "Carried":
         given = {name: os.environ[name] for name in NAMES if name in os.environ}
         secrets = [name for name, value in given.items() if value and _is_secret(name, value)]
-        secrets += ["UASEK_TOKEN"] * bool(given.get(SERVER) and "UASEK_TOKEN" not in secrets)
+        if given.get(SERVER) and "UASEK_TOKEN" not in secrets:
+            secrets.append("UASEK_TOKEN")
         values = {n: v and _from_anywhere(n, v) for n, v in given.items() if n not in secrets}
         return cls(values, secrets)
 

@@ -23,11 +23,12 @@ def check_hosts(root: Path, runs: Path) -> list[tuple[str, bool, str]]:
     well, and why. `runs` is the folder in which hooks leave their marks."""
     results = []
     for name, host in HOSTS.items():
-        own = next((each for each in (root, None) if is_connected(name, each)), False)
+        own = root if is_connected(name, root) else None
         ran = status_of(runs / name)
         when = ran and f"Its hooks last ran here at {datetime.fromtimestamp(ran.st_mtime):%F %R}."
-        if isinstance(own, bool):
-            results += [(name, True, f"Not connected by `memory connect`. {when}")] * bool(when)
+        if not (own or is_connected(name, None)):
+            if when:
+                results.append((name, True, f"Not connected by `memory connect`. {when}"))
             continue
         again = f"Run `memory connect {name}{'' if own else ' --user'}` again."
         try:

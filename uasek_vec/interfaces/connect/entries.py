@@ -26,10 +26,13 @@ def server_entry(
     host: str, program: str, role: Role, scope: str | None, carried: Carried
 ) -> dict[str, Any]:
     """Secrets are passed by name only."""
-    words = ["memory", *["--root", "${workspaceFolder}"] * (host == "cursor")]
-    words += [*["--role", role] * (role == "sub"), *(["--scope", scope] if scope else []), "mcp"]
+    options = ["--root", "${workspaceFolder}"] if host == "cursor" else []
+    if role == "sub":
+        options += ["--role", role]
+    if scope:
+        options += ["--scope", scope]
     env = {SERVER: url} if (url := carried.values.get(SERVER)) else {}
-    entry: dict[str, Any] = {"command": program, "args": words}
+    entry: dict[str, Any] = {"command": program, "args": ["memory", *options, "mcp"]}
     if reference := HOSTS[host].reference:
         env |= {name: reference.format(name) for name in carried.secrets}
     else:
