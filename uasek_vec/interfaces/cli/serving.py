@@ -37,7 +37,7 @@ def serve(
     if store._caller.place.kind != "project" or run.client.role != "main":
         raise RefusedError(
             "A server holds a project's whole store, and each token fixes a scope and a role. "
-            "Leave out --scope, --personal and --role."
+            "Leave out --scope and --role."
         )
     tls = Certificate(tls_cert, tls_key) if tls_cert else None
     server = Server(store._caller, host, port, Limits(max_bytes, rate), tls)
