@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.conftest import snapshot
-from uasek_vec import Memory, MemoryStore, RefusedError
-from uasek_vec.transfer.exporting import export_path
+from uasek_vec import MemoryStore, RefusedError
+from uasek_vec.transfer.exporting import Scoped, export_path
 from uasek_vec.transfer.importing import import_path
 
 AWKWARD = [
@@ -97,11 +97,11 @@ def test_other_files_are_left_alone(filled, write, format, target):
 
 
 def test_an_export_from_before_a_field_was_added_is_replaced(filled, tmp_path, monkeypatch):
-    class Later(Memory):
+    class Later(Scoped):
         mood: str | None = None
 
     export_path(filled, tmp_path / "out")
-    monkeypatch.setattr("uasek_vec.transfer.exporting.Memory", Later)
+    monkeypatch.setattr("uasek_vec.transfer.exporting.Scoped", Later)
     assert export_path(filled, tmp_path / "out").exported == 1
 
 
