@@ -206,8 +206,8 @@ def _read(call: Call, task: str) -> TaskReport:
         report.differences.append(f"{_INDEX_FILE} is missing.")
     except ValidationError as error:
         problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"])) or "the file"
-        report.differences.append(f"{_INDEX_FILE} is damaged ({where}: {problem['msg']}).")
+        place = ".".join(map(str, problem["loc"])) or "the file"
+        report.differences.append(f"{_INDEX_FILE} is damaged ({place}: {problem['msg']}).")
     return report
 
 
@@ -265,14 +265,17 @@ def _facts(memory: Memory | None) -> dict[str, str]:
     return dict(re.findall(r"(?m)^(\w+): (.*?)\r?$", memory.content)) if memory else {}
 
 
+def _recorded_facts(report: TaskReport) -> dict[str, str]:
+    return report.index.facts() if report.index else _facts(report.memory)
+
+
 def _is_finished(report: TaskReport) -> bool:
-    facts = report.index.facts() if report.index else _facts(report.memory)
-    return facts.get("Status") == "finished"
+    return _recorded_facts(report).get("Status") == "finished"
 
 
 def _summary(report: TaskReport) -> TaskSummary:
     record = report.index or report.memory
-    facts = report.index.facts() if report.index else _facts(report.memory)
+    facts = _recorded_facts(report)
     return TaskSummary(
         task=report.task,
         stage=facts.get("Stage", "unknown"),

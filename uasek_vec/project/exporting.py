@@ -1,4 +1,4 @@
-"""`context export`: the context file, its companion if it needs one, and the handoff."""
+"""`context export`: the context file, any companions that it needs, and the handoff."""
 
 from datetime import datetime
 from pathlib import Path

@@ -42,6 +42,7 @@ class Plan:
         self._touched = [m for m in self._after.values() if m != self._before.get(m.id)]
         self.added = [memory for memory in self._touched if memory.id not in self._before]
         self.updated = [memory for memory in self._touched if self._is_edited(memory)]
+        self._puts = [*self.added, *self.updated]
 
     def conflicts(self) -> list[tuple[str, str]]:
         """The new pairs of versions that the user must choose between."""
@@ -65,8 +66,7 @@ class Plan:
 
     def prepare(self, progress: OnProgress) -> None:
         """The slow work, before the write."""
-        changed = [*self.added, *self.updated]
-        prepare(self._call, changed, progress, len(changed))
+        prepare(self._call, self._puts, progress, len(self._puts))
 
     def write(self) -> None:
         """Inside a write transaction."""
@@ -77,9 +77,9 @@ class Plan:
         if any(call.memories.get(memory.id) for memory in self.added):
             drop_project_items(call)  # One of them has a new memory's id.
         self._refuse_if(self._has_changed)
-        for memory in [*self.added, *self.updated]:
+        for memory in self._puts:
             put(call, memory)
-        call.jobs.add_for(call.memories.seq_of(each.id) for each in [*self.added, *self.updated])
+        call.jobs.add_for(call.memories.seq_of(each.id) for each in self._puts)
         self._write_the_rest()
 
     def _take(self, incoming: SharedMemory, addition: Addition | None) -> None:

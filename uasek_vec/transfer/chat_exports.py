@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.text.decoding import printable
-from uasek_vec.transfer.json_items import as_object, items
+from uasek_vec.transfer.json_items import as_object, as_text, items
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.transcripts import NOT_SAID, as_memory
 
@@ -35,10 +34,10 @@ def read_chatgpt(reading: Reading) -> Iterator[Located]:
         if item.get("is_do_not_remember"):
             reading.report.skip("conversation marked as not to be remembered", where)
             continue
-        name = _text(item.get("conversation_id") or item.get("id") or item.get("title"))
-        chat = _Chat(where, f"chatgpt:{name}", _text(item.get("title")), item.get("create_time"))
+        name = as_text(item.get("conversation_id") or item.get("id") or item.get("title"))
+        chat = _Chat(where, f"chatgpt:{name}", as_text(item.get("title")), item.get("create_time"))
         nodes = {key: as_object(node) for key, node in item["mapping"].items()}
-        parents = {key: _text(node.get("parent")) for key, node in nodes.items()}
+        parents = {key: as_text(node.get("parent")) for key, node in nodes.items()}
         messages = {key: as_object(node.get("message")) for key, node in nodes.items()}
         for message in _branch(reading, where, messages, parents, item.get("current_node")):
             role = _role(as_object(message.get("author")).get("role"))
@@ -53,10 +52,10 @@ def read_chatgpt(reading: Reading) -> Iterator[Located]:
 
 def read_claude_ai(reading: Reading) -> Iterator[Located]:
     for where, item in _conversations(reading, "chat_messages", list):
-        name = _text(item.get("uuid") or item.get("name"))
-        chat = _Chat(where, f"claude-ai:{name}", _text(item.get("name")), item.get("created_at"))
+        name = as_text(item.get("uuid") or item.get("name"))
+        chat = _Chat(where, f"claude-ai:{name}", as_text(item.get("name")), item.get("created_at"))
         listed = enumerate(map(as_object, item["chat_messages"]))
-        messages = {_text(each.get("uuid")) or str(at): each for at, each in listed}
+        messages = {as_text(each.get("uuid")) or str(at): each for at, each in listed}
         leaf = item.get("current_leaf_message_uuid")
         for message in _branch(reading, where, messages, _claude_parents(messages), leaf):
             role = _role(message.get("sender"))
@@ -83,7 +82,7 @@ def _branch(
     leaf: object,
 ) -> list[dict[str, Any]]:
     """From the first message to `leaf`, or else to the last one that has no reply."""
-    key, branch = _text(leaf), dict[str, dict[str, Any]]()
+    key, branch = as_text(leaf), dict[str, dict[str, Any]]()
     if key not in messages:
         answered = set(parents.values())
         key = next((each for each in reversed([*messages]) if each not in answered), "")
@@ -97,7 +96,7 @@ def _branch(
 
 def _claude_parents(messages: Mapping[str, dict[str, Any]]) -> dict[str, str]:
     """Older exports name no parents. A message then follows the one listed before it."""
-    named = {key: _text(each.get("parent_message_uuid")) for key, each in messages.items()}
+    named = {key: as_text(each.get("parent_message_uuid")) for key, each in messages.items()}
     is_tree = any(parent in messages for parent in named.values())
     return {
         key: parent if is_tree and (parent in messages or parent == _CLAUDE_ROOT) else before
@@ -119,7 +118,7 @@ def _shown(marked: re.Match[str]) -> str:
     match (marked[1] or "").split("\ue202"):
         case ["entity", details]:
             with suppress(ValueError, RecursionError, IndexError):
-                return _text(_list(json.loads(details))[1])
+                return as_text(_list(json.loads(details))[1])
         case ["url" | "link_title", words, *_]:
             return words
     return ""
@@ -129,7 +128,7 @@ def _claude_text(message: dict[str, Any]) -> str:
     """Its `text` has the thinking too, and a stand-in for each tool call."""
     if blocks := [each for each in _list(message.get("content")) if isinstance(each, dict)]:
         return _joined([each.get("text") for each in blocks if each.get("type") == "text"])
-    return _joined(_text(message.get("text")).split(_CLAUDE_STAND_IN))
+    return _joined(as_text(message.get("text")).split(_CLAUDE_STAND_IN))
 
 
 def _turn(
@@ -144,15 +143,11 @@ def _turn(
 
 
 def _role(name: object) -> str | None:
-    return _ROLES.get(_text(name).strip().lower())
+    return _ROLES.get(as_text(name).strip().lower())
 
 
 def _joined(parts: list[Any]) -> str:
-    return "\n\n".join(filter(None, (_text(part).strip() for part in parts)))
-
-
-def _text(value: object) -> str:
-    return printable(value) if isinstance(value, str) else ""
+    return "\n\n".join(filter(None, (as_text(part).strip() for part in parts)))
 
 
 def _list(value: object) -> list[Any]:

@@ -12,13 +12,19 @@ from typing import Any
 from uasek_vec import limits, times
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
-from uasek_vec.records import Instant, Memory, flat_object, is_flat, join_situations, without_hashes
+from uasek_vec.records import (
+    Memory,
+    fields_holding,
+    flat_object,
+    is_flat,
+    join_situations,
+    without_hashes,
+)
 from uasek_vec.text.time_phrases import without_periods
 from uasek_vec.transfer.dates import Dates
 
-_INSTANTS = (datetime, Instant | None)
 FIELDS = [name for name in Memory.model_fields if name != "kind"]
-TIMES = [name for name in FIELDS if Memory.model_fields[name].annotation in _INSTANTS]
+TIMES = fields_holding(datetime)
 
 # In order of preference, and written as `_plain` leaves them.
 _OTHER_NAMES = {

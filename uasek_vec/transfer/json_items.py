@@ -9,6 +9,7 @@ from typing import Any
 from uasek_vec import limits
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.memories.bulk import Located
+from uasek_vec.text.decoding import printable
 from uasek_vec.transfer.reading import Reading
 from uasek_vec.transfer.source import Source
 
@@ -70,6 +71,11 @@ def items(reading: Reading, *, lenient: bool = False) -> Iterator[Item]:
 def as_object(value: object) -> dict[str, Any]:
     """Empty if it is anything else."""
     return value if isinstance(value, dict) else {}
+
+
+def as_text(value: object) -> str:
+    """Empty if it is anything else."""
+    return printable(value) if isinstance(value, str) else ""
 
 
 def _enclosed(value: Any, reading: Reading) -> list[Any] | None:

@@ -48,7 +48,7 @@ class Held:
 
     @property
     def is_edited(self) -> bool:
-        """Here, since."""
+        """In the store, since the file last gave it."""
         return self.memory.content != self.imported.content
 
 

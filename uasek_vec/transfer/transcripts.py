@@ -9,8 +9,7 @@ from uasek_vec.capture.spoken import spoken
 from uasek_vec.capture.transcripts import is_claude_codes_own, queued_message
 from uasek_vec.memories.bulk import Located
 from uasek_vec.storage.origins import Sighting
-from uasek_vec.text.decoding import printable
-from uasek_vec.transfer.json_items import items
+from uasek_vec.transfer.json_items import as_text, items
 from uasek_vec.transfer.reading import Reading
 
 NOT_SAID = "not said by the user or the assistant"
@@ -60,8 +59,8 @@ def _said(reading: Reading) -> Iterator[_Said]:
             case _:
                 reading.report.skip(NOT_SAID, where)
                 continue
-        session, time = _string(line, "sessionId") or session, line.get("timestamp") or time
-        identity = _string(line, "uuid")
+        session, time = as_text(line.get("sessionId")) or session, line.get("timestamp") or time
+        identity = as_text(line.get("uuid"))
         if text is None:
             reading.report.skip("tool call, tool result or thinking", where)
         elif not text or is_claude_codes_own(line):
@@ -70,18 +69,15 @@ def _said(reading: Reading) -> Iterator[_Said]:
             reading.report.skip("repeated line", where)
         else:
             seen.add(identity)
-            yield _Said(where, role, _string(message, "id") or str(number), session, time, text)
-
-
-def _string(item: dict[str, Any], key: str) -> str:
-    return printable(value) if isinstance(value := item.get(key), str) else ""
+            reply = as_text(message.get("id")) or str(number)
+            yield _Said(where, role, reply, session, time, text)
 
 
 def _text(content: Any) -> str | None:
     """None if the message has no text at all; empty if all of it is the machine's."""
     blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
     texts = [
-        spoken(_string(block, "text"))
+        spoken(as_text(block.get("text")))
         for block in blocks
         if isinstance(block, dict) and block.get("type") == "text"
     ]
