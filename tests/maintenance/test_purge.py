@@ -18,6 +18,7 @@ from tests.maintenance.stores import (
 )
 from uasek_vec import MemoryStore, NotFoundError, RefusedError, StorageError
 from uasek_vec.config import MEMORY_FOLDER
+from uasek_vec.engine.caller import Caller
 from uasek_vec.engine.operations import Request, perform
 from uasek_vec.storage import rewriting
 
@@ -108,6 +109,16 @@ def test_copies_are_named_and_left_alone(root, store):
     assert not draft.exists()
     store.care.purge("quote")
     assert set(files_holding(root, "zq7731xk")) == set(result.still_in)
+
+
+def test_a_servers_client_is_not_told_of_private_memories_that_quote_it(store):
+    quote = {"content": f"Bo: {OLD}"}
+    store.save_many([{"id": "door", "content": OLD}, {"id": "shared", **quote}])
+    store.save_many({"id": id, "private": True, **quote} for id in ("captured", "edited"))
+    store.edit("edited", content="Bo knows the code.")
+    client = MemoryStore._of(Caller(store._caller.place, "main", None, is_remote=True))
+    assert client.care.purge("door").warnings[0].endswith("were kept: shared.")
+    assert store.care.purge("shared").warnings[0].endswith("were kept: captured, edited.")
 
 
 def test_a_long_read_is_reported_and_compact_finishes_the_purge(root, store, monkeypatch):

@@ -69,15 +69,16 @@ def was_purged(tables: Tables, version: Memory) -> bool:
 
 def others_holding(database: Database, versions: list[Memory]) -> list[str]:
     """The ids of some memories and candidates that have, or had, one of these texts in theirs."""
-    sql = """WITH held (id, text) AS (
-                 SELECT id, content FROM memories
-                 UNION ALL SELECT json_extract(record, '$.id'), json_extract(record, '$.content')
+    sql = """WITH held (id, text, private) AS (
+                 SELECT id, content, private FROM memories
+                 UNION ALL SELECT json_extract(record, '$.id'), json_extract(record, '$.content'),
+                                  coalesce(json_extract(record, '$.private'), 0)
                  FROM (SELECT record FROM versions UNION ALL SELECT record FROM candidates)
              ), erased AS MATERIALIZED (SELECT value FROM json_each(?))
-             SELECT DISTINCT id FROM held, erased
-             WHERE text = value OR (length(value) >= ? AND instr(text, value)) LIMIT 20"""
+             SELECT DISTINCT id FROM held, erased WHERE NOT (private AND ?)
+             AND (text = value OR (length(value) >= ? AND instr(text, value))) LIMIT 20"""
     texts = json.dumps(list({version.content for version in versions}), ensure_ascii=False)
-    return database.column(sql, [texts, SHORTEST_TRACE])
+    return database.column(sql, [texts, database.hides_private, SHORTEST_TRACE])
 
 
 def rewrite(tables: Tables) -> None:
