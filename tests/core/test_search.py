@@ -11,7 +11,7 @@ from bench import data
 from tests.conftest import contents, engine_of, inside
 from uasek_vec import InvalidInputError, MemoryStore, Settings
 from uasek_vec.inference.models import Models
-from uasek_vec.inference.runtime import PairClassifier
+from uasek_vec.inference.runtime import Embedder, PairClassifier
 from uasek_vec.search import ranking, reranking
 from uasek_vec.search.query import parse_query
 from uasek_vec.storage.filters import where
@@ -111,6 +111,17 @@ def test_the_cross_encoder_reads_a_few_unless_the_languages_differ(monkeypatch):
         assert len(scores) == 10
     assert read == [2, 10]
     assert not reranking.cross_encode("Which ferry?", texts[:2], np.array([2, 0]), models)
+
+
+def test_a_query_is_embedded_once_for_the_notes_and_the_journal(store, monkeypatch):
+    entry = {"store": "episodic", "private": True, "expires_at": days_ago(-30)}
+    store.save_many([{"content": "The ferry is slow."}, {"content": "Booked a ferry.", **entry}])
+    asked, embed = [], Embedder.embed_query
+    monkeypatch.setattr(
+        Embedder, "embed_query", lambda self, text: asked.append(text) or embed(self, text)
+    )
+    assert {hit.memory.is_journal for hit in store.search("ferry", fast=True).hits} == {False, True}
+    assert asked == ["ferry"]
 
 
 def test_weak_hits_are_marked_and_not_hidden(notes):

@@ -1,5 +1,6 @@
 """The first stage of a search: candidate passages, and the signs that each one is the answer."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,12 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    query: ParsedQuery, count: int, allowed: Allowed, embedder: Embedder, finder: Finder
+    query: ParsedQuery,
+    count: int,
+    allowed: Allowed,
+    embedder: Embedder,
+    embed: Callable[[str], Floats],
+    finder: Finder,
 ) -> Evidence:
     """For the `count` best passages by meaning, as many by keywords, and their neighbours."""
     catalog = finder.catalog
@@ -44,7 +50,7 @@ def gather_evidence(
     if timing and query.is_only_period and len(within := allowed.among(timing.within).ids):
         return _of_period(within, count, catalog)
 
-    vector, keywords = embedder.embed_query(query.to_embed), match_keywords(query.terms, catalog)
+    vector, keywords = embed(query.to_embed), match_keywords(query.terms, catalog)
     found = [finder.nearest(vector, count, allowed), _best(keywords, allowed, count)]
     if timing:
         then = allowed.among(timing.passages)

@@ -1,6 +1,8 @@
 """From a query to ranked memories."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +39,11 @@ class Retriever:
     @property
     def catalog(self) -> Catalog:
         return self.finder.catalog
+
+    @cached_property
+    def _embed(self) -> Callable[[str], Floats]:
+        """One query is asked of the notes, of the journal, and again for more candidates."""
+        return cache(self.embedder.embed_query)
 
     def hits(
         self, query: str, limit: int, wanted: Filter, mode: Mode, *, explain: bool, follow: bool
@@ -98,7 +105,7 @@ class Retriever:
         parsed = parse_query(query, self.catalog, times.today())
         count = max(_LEAST_CANDIDATES, limit * 3 // 2)
         while True:
-            found = gather_evidence(parsed, count, allowed, self.embedder, self.finder)
+            found = gather_evidence(parsed, count, allowed, self.embedder, self._embed, self.finder)
             rows = self.catalog.rows[found.passages]
             owners = {*(heirs.of(rows) if heirs else rows["memory"].tolist())} - {0}
             if len(owners) >= limit or count >= len(allowed.ids):
@@ -114,10 +121,10 @@ class Retriever:
         if mapped:
             evidence.signs[SUITS] = mapped[SUITS]
         if mode == "default" and IN_THE_PERIOD not in evidence.signs:
-            evidence.signs.update(self.second_opinion(query, evidence))
+            evidence.signs.update(self._second_opinion(query, evidence))
         return ranking.relevance(ranking.points(evidence)), ranking.is_weak(evidence)
 
-    def second_opinion(self, query: str, evidence: Evidence) -> dict[str, Floats]:
+    def _second_opinion(self, query: str, evidence: Evidence) -> dict[str, Floats]:
         """The cross-encoder's sign, or nothing if the first stage is sure."""
         positions = reranking.contenders(points := ranking.points(evidence))
         if len(positions) < 2:
