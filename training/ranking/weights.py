@@ -8,13 +8,14 @@ from scipy.optimize import minimize
 from training.ranking.examples import Example
 from uasek_vec.inference.models import Models
 from uasek_vec.search import ranking, reranking
+from uasek_vec.search.evidence import IN_THE_PERIOD
 from uasek_vec.search.tasks import SUITS
 
 Weights = dict[str, float]
 
 # The data has too few identifiers to fit one, and an exact match must simply win. Nor has it
 # questions that are only about a period. The map is fitted to add 1, but to tasks alone.
-FIXED = {"identifier": 7.0, "in the period": 14.0, SUITS: 0.45}
+FIXED = {"identifier": 7.0, IN_THE_PERIOD: 14.0, SUITS: 0.45}
 SIGNS = [name for name in ranking.weights() if name not in reranking.SIGNS]
 # So that no kind of data decides everything by its size.
 SUITE_WEIGHTS = {

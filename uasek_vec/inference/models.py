@@ -32,7 +32,6 @@ _loading: dict[tuple[int, Path], threading.Lock] = {}
 class Models:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        self._folders: dict[ModelSpec, Path] = {}
 
     def embedder_named(self, name: str | None) -> Embedder:
         return self._load(embedder_spec(name), Embedder)
@@ -61,9 +60,7 @@ class Models:
         return FIRST_JUDGE if name == spec.fallback else name.rpartition("-")[2]
 
     def _folder_of(self, spec: ModelSpec) -> Path:
-        if spec not in self._folders:
-            self._folders[spec] = spec.folder(self.folder)
-        folder = self._folders[spec]
+        folder = spec.folder(self.folder)
         if spec.fallback and folder not in _loaded and not (folder / CARD_FILE).exists():
             earlier = self.folder / spec.fallback
             return earlier if (earlier / CARD_FILE).exists() else folder

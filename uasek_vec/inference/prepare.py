@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel
 
-from uasek_vec.files import explained, size_of, sync_folder
+from uasek_vec.files import explained, folder_bytes, size_of, sync_folder
 from uasek_vec.inference import blueprint
 from uasek_vec.inference.converting.environment import convert
 from uasek_vec.inference.manifest import CARD_FILE, Card, ModelSpec, embedder_spec, manifest
@@ -45,7 +45,7 @@ def model_status(job: str, spec: ModelSpec, models: Path) -> ModelStatus:
     )
     if card := _current_card(spec, folder):
         status.ready, status.precision, status.agreement = True, card.precision, card.agreement
-        status.megabytes = sum(file.stat().st_size for file in folder.iterdir()) // _MEGABYTE
+        status.megabytes = folder_bytes(folder) // _MEGABYTE
     return status
 
 

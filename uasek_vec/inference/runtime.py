@@ -29,6 +29,7 @@ _THREADS = min(os.cpu_count() or 1, 8)
 # No tokenizer packs more characters than this into a token, so the rest need not be read.
 _CHARACTERS_PER_TOKEN = 16
 INNER_LAYERS = (2, 4)
+"""Those of the default embedder whose states `Embedder.read` gives."""
 
 
 class CompiledModel:

@@ -10,7 +10,7 @@ from uasek_vec.engine.call import Call
 from uasek_vec.files import file_signature
 from uasek_vec.records import Memory, content_hash
 from uasek_vec.storage.meta import SYNCED
-from uasek_vec.text.decoding import likely_encoding, marked_encoding
+from uasek_vec.text.decoding import MARK, likely_encoding, marked_encoding
 
 
 def left_their_files(call: Call, memories: Sequence[Memory]) -> dict[str, str]:
@@ -42,7 +42,7 @@ def _words_in(path: Path, signature: str) -> str | None:
         return None
     data = path.read_bytes()
     text = data.decode(marked_encoding(data) or likely_encoding(data), "replace")
-    return _spaced(unicodedata.normalize("NFC", text).removeprefix("\ufeff"))
+    return _spaced(unicodedata.normalize("NFC", text).removeprefix(MARK))
 
 
 def _spaced(text: str) -> str:
