@@ -120,9 +120,10 @@ def take_turn(call: Call) -> None:
 
 def _follow_judge(call: Call) -> None:
     """Another judge's verdicts stand only until this one has been through the store."""
-    if (earlier := call.meta.get(JUDGE)) is None or (judge := Judge(call.models)).stands_by(
-        earlier
-    ):
+    if (earlier := call.meta.get(JUDGE)) is None:
+        return
+    judge = Judge(call.models)
+    if judge.stands_by(earlier):
         return
 
     def start_again() -> None:

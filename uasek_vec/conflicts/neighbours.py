@@ -60,7 +60,7 @@ class Neighbourhood:
         mask = catalog.allowed((ACTIVE, JUDGED, OF_CONTENT)).mask.copy()
         start = 0 if stored == "later" else own[0]
         mask[start : None if stored == "earlier" else own[-1] + 1] = False
-        own, found = own[: self._most_passages], {memory.content: None}
+        own, found = own[: self._most_passages], {memory.content}
         neighbours = []
         # Copies of one text can take every place, and are then set aside for another round.
         for _ in range(_MOST_ROUNDS):
@@ -69,7 +69,7 @@ class Neighbourhood:
             texts = {each.memory.content for each in near}
             for each in near:
                 if each.memory.content not in found:
-                    found[each.memory.content] = None
+                    found.add(each.memory.content)
                     neighbours.append(each)
             if len(texts - {memory.content}) == len(ids):
                 break
@@ -139,9 +139,8 @@ def worth_reading(
     memory: Memory, near: Sequence[Neighbour]
 ) -> Iterator[tuple[Neighbour, Nearness]]:
     ranked = sorted(near, key=lambda each: -each.similarity)
-    for each, nearness in zip(
-        ranked, Nearness.of_ranked([n.similarity for n in ranked]), strict=True
-    ):
+    nearnesses = Nearness.of_ranked([each.similarity for each in ranked])
+    for each, nearness in zip(ranked, nearnesses, strict=True):
         if nearness.is_promising or _may_be_underrated(memory, each, nearness):
             yield each, nearness
 

@@ -102,15 +102,15 @@ def undo(call: Call, one: Label, other: Label, *, if_version: Version | None = N
     with _deciding(call, one, other) as pair:
         ids = [memory.id for memory in pair]
         decision = call.decisions.get(*ids)
-        if if_version is not None and decision is None:
-            raise changed_error(f"The decision on {_both(pair)} has been undone meanwhile.")
-        if if_version is not None and decision and moments_in(if_version) != [decision.decided_at]:
-            raise changed_error(_news_of(decision, pair), version_of([decision.decided_at]))
         if decision is None:
+            if if_version is not None:
+                raise changed_error(f"The decision on {_both(pair)} has been undone meanwhile.")
             raise NotFoundError(
                 f"Nothing was decided about {ids[0]} and {ids[1]}. "
                 "`memory conflicts --decided` lists the decisions."
             )
+        if if_version is not None and moments_in(if_version) != [decision.decided_at]:
+            raise changed_error(_news_of(decision, pair), version_of([decision.decided_at]))
         call.decisions.remove(*ids)
         memories = {each.id: each for each in pair}
         if decision.kept:

@@ -135,10 +135,8 @@ def _propose(call: Call, memory: Memory, older_ids: list[str]) -> SaveResult:
     """Keep `memory` as a candidate, unless the same one is already waiting."""
     chosen = {"content", *Labels.__annotations__}
     with call.db.write():
-        alike, proposal = (
-            call.candidates.with_title(memory.title),
-            memory.model_dump(include=chosen),
-        )
+        alike = call.candidates.with_title(memory.title)
+        proposal = memory.model_dump(include=chosen)
         memory = next((m for m in alike if m.model_dump(include=chosen) == proposal), memory)
         earlier = call.candidates.replacing(memory.id)
         replacing = dict.fromkeys([*earlier, *older_ids])

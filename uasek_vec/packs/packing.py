@@ -100,9 +100,7 @@ class Packer:
         leaving = self._all_but(_TASKS_SHARE)
         for task in self._material.tasks:
             self._left_out["tasks"] += not self._text.add("tasks", task_entry(task), leaving)
-        for item in self._core:
-            self._add_memory(item)
-        for item in self._hits:
+        for item in self._core + self._hits:
             self._add_memory(item)
         self._complete_excerpts(longest or self._tokens)
         text = self._text.finish(self._left_out)

@@ -73,10 +73,8 @@ def query_terms(query: str) -> list[QueryTerm]:
         for word in _words(token):
             if word not in stop_words:
                 terms.append(QueryTerm(tuple(sorted({_stem(word, each) for each in STOP_WORDS}))))
-    unique = dict.fromkeys(terms)
-    return sorted(unique, key=lambda term: (not term.is_identifier, -term.weight))[
-        :_MOST_QUERY_TERMS
-    ]
+    ranked = sorted(dict.fromkeys(terms), key=lambda term: (not term.is_identifier, -term.weight))
+    return ranked[:_MOST_QUERY_TERMS]
 
 
 def _identifier(token: str) -> str | None:

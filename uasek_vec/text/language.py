@@ -54,6 +54,5 @@ def language_of(text: str) -> Language:
 def english_share(text: str) -> float:
     """How many of its words are among the commonest in English. Prose has about half."""
     words = _WORD.findall(text.lower())
-    return sum(len(word) > 2 and word in STOP_WORDS["english"] for word in words) / (
-        len(words) or 1
-    )
+    common = sum(len(word) > 2 and word in STOP_WORDS["english"] for word in words)
+    return common / (len(words) or 1)

@@ -86,9 +86,8 @@ def _whole_value(match: re.Match[str]) -> _Span | None:
 
 
 def _token(match: re.Match[str]) -> _Span | None:
-    is_phrase = re.fullmatch(
-        r"sk(?:[-./][a-z_]{2,16}){2,5}", match["value"]
-    )  # sk-learn-style-models
+    """Not a phrase such as "sk-learn-style-models"."""
+    is_phrase = re.fullmatch(r"sk(?:[-./][a-z_]{2,16}){2,5}", match["value"])
     return None if is_phrase else match.span("value")
 
 
