@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""Looking at files, and writing them so that a crash leaves the old content or the new, whole."""
 
 import errno
 import os

@@ -164,8 +164,3 @@ def _latest_sound(call: Call, copies: list[Path]) -> tuple[Scratch, list[Path]]:
         with suppress(InvalidInputError):
             return sound_copy(call, copies[number], copies[number:]), copies[number + 1 :]
     return sound_copy(call, copies[0], copies), copies[1:]
-
-
-def backed_up_scopes(call: Call) -> set[str]:
-    """With those that are here."""
-    return {*scopes_in(call.folder), *scopes_in(call.engine.safe.folder)}

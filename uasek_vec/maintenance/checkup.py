@@ -19,7 +19,7 @@ from uasek_vec.inference.models import FIRST_JUDGE, FIRST_JUDGE_NOTICE
 from uasek_vec.inference.prepare import model_status, needed_models
 from uasek_vec.maintenance import absorbing, compaction
 from uasek_vec.maintenance.recovery import recover
-from uasek_vec.maintenance.scopes import each_scope, in_scope
+from uasek_vec.maintenance.scopes import each_scope, in_scope, live_or_backed_up_scopes
 from uasek_vec.memories.bulk import save_many
 from uasek_vec.memories.searching import find_hits
 from uasek_vec.memories.vanished import vanished_notices
@@ -60,7 +60,7 @@ def check(call: Call, *, progress: OnProgress = silent) -> Checkup:
         "backups": lambda: _backups(call),
         "resident": residence.report,
     }
-    if names := absorbing.backed_up_scopes(call):
+    if names := live_or_backed_up_scopes(call):
         steps["scopes"] = lambda: _scopes(call, names, progress)
     if places := absorbing.stores_in_worktrees(call):
         steps["worktrees"] = lambda: _worktrees(places)
@@ -80,7 +80,7 @@ def check(call: Call, *, progress: OnProgress = silent) -> Checkup:
 def repair(call: Call, *, progress: OnProgress = silent) -> Checkup:
     """Fix what can be fixed, say what was done, and check again. Nothing is thrown away."""
     repairs = _mend(call, progress)
-    for name in each_scope(call, progress, absorbing.backed_up_scopes(call)):
+    for name in each_scope(call, progress, live_or_backed_up_scopes(call)):
         with in_scope(call, name) as scope:
             repairs += [f"Scope {name}: {done}" for done in _mend(scope, silent)]
     for place in absorbing.stores_in_worktrees(call):
@@ -188,11 +188,9 @@ def _models(call: Call) -> str:
 def _index(call: Call, progress: OnProgress) -> str:
     if not call.db.on_disk:
         return "None yet."
-    count, place = (
-        call.engine.index.catch_up(call.notify, progress),
-        call.engine.settings.chroma_url,
-    )
-    found = f"Up to date{f' on {place}' if place else ''}. Vectors: {count:,}."
+    count = call.engine.index.catch_up(call.notify, progress)
+    server = call.engine.settings.chroma_url
+    found = f"Up to date{f' on {server}' if server else ''}. Vectors: {count:,}."
     return " ".join([found, *call.take_notices()])
 
 

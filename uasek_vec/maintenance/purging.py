@@ -18,7 +18,7 @@ from uasek_vec.maintenance.compaction import scrub, written_folders
 from uasek_vec.maintenance.scopes import erase_scope, owners_backups
 from uasek_vec.places import SCOPES_FOLDER
 from uasek_vec.progress import OnProgress, silent
-from uasek_vec.records import Label, Memory, content_hash
+from uasek_vec.records import Label, Memory, content_hash, listed_ids
 from uasek_vec.storage import scope_copies
 from uasek_vec.storage.chroma import INDEX_FOLDER
 from uasek_vec.storage.connections import BACKUPS_FOLDER, backups, explaining_errors
@@ -59,8 +59,7 @@ def purge(
     if ids is None:
         purged, warnings = erase_scope(call, str(call.place.scope))
         return Purge(purged=purged, warnings=warnings)
-    typed_ids = [ids] if isinstance(ids, str) else ids
-    found = list({call.memories.find_to_change(each).id: None for each in typed_ids})
+    found = list(dict.fromkeys(call.memories.find_to_change(each).id for each in listed_ids(ids)))
     return purge_chosen(call, lambda: found, progress)
 
 

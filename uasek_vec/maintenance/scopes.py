@@ -41,6 +41,10 @@ def each_scope(
         yield name
 
 
+def live_or_backed_up_scopes(call: Call) -> set[str]:
+    return {*scopes_in(call.folder), *scopes_in(call.engine.safe.folder)}
+
+
 def owners_backups(call: Call) -> list[Path]:
     """Those of the whole store, for a call to one of its scopes."""
     folder = call.place.project_folder / connections.BACKUPS_FOLDER

@@ -189,10 +189,8 @@ class ServerHome(Home):
     """Each copy of each store has a collection of its own, so many can share a server."""
 
     def __init__(self, store_folder: Path, settings: Settings) -> None:
-        url, token = (
-            str(settings.chroma_url).strip().rstrip("/"),
-            (settings.chroma_token or "").strip(),
-        )
+        url = str(settings.chroma_url).strip().rstrip("/")
+        token = (settings.chroma_token or "").strip()
         _check_server_settings(url, token)
         authority = settings.chroma_ca
         owner = json.dumps([socket.gethostname(), str(store_folder)]).encode()

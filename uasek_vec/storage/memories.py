@@ -29,7 +29,8 @@ _LAST_CHARACTER = "\U0010ffff"
 
 class MemoryTable(Table):
     """Unless a method says otherwise, or its filter is `JUDGED`, it leaves out the items of the
-    project's state. While the database hides private memories, no method finds or counts one."""
+    project's state. While the database hides private memories, a lookup by id or by filter finds
+    and counts none. Row numbers, `absent` and `edited_ids` still take them in."""
 
     def get(self, memory_id: str) -> Memory | None:
         """By its exact id; a project item too."""

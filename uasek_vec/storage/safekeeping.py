@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 
+from uasek_vec import times
 from uasek_vec.config import Settings
 from uasek_vec.errors import StorageError
 from uasek_vec.files import PRIVATE_FILE, file_id, replacing, size_of, write_text
@@ -29,7 +30,7 @@ from uasek_vec.storage.tables import Tables
 MOST_JOURNALLED = 200
 """After a write of more memories than this, a new copy is taken instead."""
 
-_HOUR, _DAY = 3_600, 86_400
+_HOUR = 3_600
 _BYTES_AN_HOUR = 50_000_000  # A larger store is copied less often, down to once a day.
 _LATEST_KEPT, _DAYS_KEPT, _KEPT_OF_A_SCOPE = 3, 7, 2
 _MOST_HISTORY_BYTES = 1_000_000_000
@@ -216,6 +217,6 @@ def _erase_from(file: Path, ids: set[str], texts: set[str]) -> set[str]:
 
 def _history_of(copies: list[Path]) -> list[Path]:
     """The latest few, and the last of each of the latest days, as far as there is room."""
-    by_day = {each.stat().st_mtime // _DAY: each for each in copies}
+    by_day = {each.stat().st_mtime // times.DAY: each for each in copies}
     latest, *earlier = sorted({*copies[-_LATEST_KEPT:], *[*by_day.values()][-_DAYS_KEPT:]})[::-1]
     return [latest, *earlier[: _MOST_HISTORY_BYTES // max(size_of(latest), 1)]]

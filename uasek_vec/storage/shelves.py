@@ -6,12 +6,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from uasek_vec import times
 from uasek_vec.config import Settings
 from uasek_vec.files import PRIVATE_FILE, PRIVATE_FOLDER, files_under, replacing, write_text
 from uasek_vec.places import SCOPE_NAME_FILE, Place, shared_folder
 
 _ORIGIN_FILE, _GONE_FILE, _OF_A_WORKTREE = "origin.txt", "gone.txt", ".worktree"
-_KEPT_SECONDS = 30 * 86_400
+_KEPT_SECONDS = 30 * times.DAY
 
 
 def make(place: Place, settings: Settings) -> None:
