@@ -74,6 +74,20 @@ def test_the_personal_store_stays_on_the_client(store, laptop):
     assert list(everything(store).values()) == [PORT]
 
 
+def test_a_tools_limit_may_come_as_text_where_two_stores_are_joined(laptop):
+    async def over_mcp():
+        async with spawned(laptop) as agent:
+            return await agent.finds("staging", limit="2"), await agent("list", limit="1")
+
+    memory, login = Command("memory", laptop), "My staging login is ann."
+    memory("save", PORT)
+    memory("save", login, "--personal")
+    memory("capture", "on")
+    found, listed = anyio.run(over_mcp)
+    assert found == [PORT, login]
+    assert [each["content"] for each in listed["memories"]] == [PORT]
+
+
 def test_when_it_is_down_a_hook_is_quiet_and_a_save_fails_clearly(root, memory):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
 from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
 
 from uasek_vec.config import PACK_TOKENS
 from uasek_vec.errors import InvalidInputError
@@ -37,6 +38,8 @@ class _ToolsOwn(BaseModel):
     reject: str | None = None
     finished: bool = False
     personal: bool | None = None
+    limit: SkipJsonSchema[int | None] = None
+    """Its schema is the operation's. But a model may send "5", and `Remote` counts with it."""
 
 
 _OWN_SCHEMAS = _ToolsOwn.model_json_schema()["properties"]
