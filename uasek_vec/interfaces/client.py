@@ -60,6 +60,7 @@ class Client:
 
     @property
     def place(self) -> Place:
+        """Found anew each time, since a worktree's store may be merged into the shared one."""
         if self._is_personal:
             return Place.personal(self.settings)
         project = Place.of_project(self.root)
@@ -123,7 +124,8 @@ class Client:
     def start_capture(self) -> None:
         """Have the resident process take in what hooks have left, and do not wait for it."""
         if residence.is_enabled():
-            link.tell(self._message(self.place.database, "capture.status", {}, ""))
+            place = self.place
+            link.tell(self._message(place, place.database, "capture.status", {}, ""))
 
     def close(self) -> None:
         for name in vars(self).keys() & {"store", "_personal", "_local"}:
@@ -138,18 +140,17 @@ class Client:
         return Client(self.root, self.role, scope=self.scope, local=True)
 
     def _ask_resident(self, operation: str | None, arguments: Reply, request: str) -> Reply:
-        database = self.place.database
-        if not database.exists() and (personal := self.personal_beside()):
-            reads_only = operation in TAKE_IN_PERSONAL
-            database = personal.place.database if reads_only else database
+        place = self.place
+        database, may_be_personal = place.database, operation in TAKE_IN_PERSONAL
+        if may_be_personal and not database.exists() and (personal := self.personal_beside()):
+            database = personal.place.database
         if not residence.is_enabled() or not os.access(database, os.R_OK):
             raise link.UnreachableError(was_sent=False)
-        return link.ask(self._message(database, operation, arguments, request))
+        return link.ask(self._message(place, database, operation, arguments, request))
 
     def _message(
-        self, database: Path, operation: str | None, arguments: Reply, request: str
+        self, place: Place, database: Path, operation: str | None, arguments: Reply, request: str
     ) -> Reply:
-        place = self.place
         store = {
             "place": [str(place.root), str(place.folder), place.kind, place.scope],
             "file": [str(database), file_id(database) or ()],

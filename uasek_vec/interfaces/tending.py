@@ -29,6 +29,7 @@ _Chore = Callable[[Call], bool]
 class OpenStore:
     caller: Caller
     used_at: float = 0.0
+    may_hold_files: bool = False
     due: dict[_Chore, float] = field(default_factory=dict)
     """The chores that may have something to do, each with the time before which it is to rest."""
 
@@ -53,7 +54,8 @@ class TendedStores:
                 least_used = min(self._open, key=lambda each: self._open[each].used_at)
                 self._dropped.append(self._open.pop(least_used))
             opened = self._open.setdefault(key, OpenStore(wanted))
-            opened.used_at, opened.caller.engine.index.is_tended = time.monotonic(), True
+            opened.used_at, opened.may_hold_files = time.monotonic(), True
+            opened.caller.engine.index.is_tended = True
         try:
             yield opened.caller
         finally:

@@ -59,6 +59,16 @@ def response_to(error: UasekError, served: Caller) -> Response:
     return refusal(STATUSES.get(kind, 500), served.without_paths(str(error)), kind.__name__)
 
 
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """For the next handler of a request whose body has been read."""
+    unread = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receive_again
+
+
 class Gate:
     """Leaves the request's `visitor` in its state."""
 
@@ -75,18 +85,14 @@ class Gate:
             token = self._token(request.headers)
             self._count(token)
             request.state.visitor = _visitor(token, request.headers)
-            unread = [{"type": "http.request", "body": await self._body(request)}]
+            body = await self._body(request)
         except RefusalError as error:
             return await error.response(scope, receive, send)
         except UasekError as error:
             return await response_to(error, self._served)(scope, receive, send)
         except ClientDisconnect:
             return None
-
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return await self._app(scope, receive_again, send)
+        return await self._app(scope, replaying(body, receive), send)
 
     def _token(self, headers: Headers) -> Token:
         scheme, _, secret = headers.get("authorization", "").partition(" ")

@@ -19,7 +19,7 @@ from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from uasek_vec import limits
 from uasek_vec.config import Role
@@ -27,7 +27,7 @@ from uasek_vec.engine.caller import Caller
 from uasek_vec.engine.operations import arguments_in
 from uasek_vec.errors import InvalidInputError, RefusedError, UasekError
 from uasek_vec.interfaces.http import openapi
-from uasek_vec.interfaces.http.gate import Gate, Limits, refusal, response_to
+from uasek_vec.interfaces.http.gate import Gate, Limits, refusal, replaying, response_to
 from uasek_vec.interfaces.http.protocol import KEY_HEADER
 from uasek_vec.interfaces.http.service import Service, Visit, served_operations
 from uasek_vec.interfaces.mcp.sdk import over_http
@@ -131,11 +131,7 @@ class _Tools:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         body = await Request(scope, receive).body()
         whole = whole_characters(body.decode(errors="surrogateescape"))
-        unread = [{"type": "http.request", "body": whole.encode(errors="surrogateescape")}]
-
-        async def again() -> Message:
-            return unread.pop() if unread else await receive()
-
+        again = replaying(whole.encode(errors="surrogateescape"), receive)
         await self.server.tools[scope["state"]["visitor"].role].handle_request(scope, again, send)
 
 

@@ -37,6 +37,7 @@ def _get_ready(client: Client) -> None:
 
 
 def _fetch_models(client: Client) -> None:
+    """It looks for itself first, so as not to import the downloader for nothing."""
     from uasek_vec.inference.manifest import missing_defaults
 
     if not client.server and missing_defaults(models := Path(client.settings.models)):

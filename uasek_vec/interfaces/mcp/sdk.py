@@ -16,7 +16,7 @@ Wire = dict[str, Any]
 CallTool = Callable[[str, Wire, str, Any], Awaitable[Wire]]
 """Takes the tool's name, its arguments, the host's name and any HTTP request."""
 
-IS_FIRST_VERSION = version("mcp").startswith("1.")
+_IS_FIRST_VERSION = version("mcp").startswith("1.")
 
 
 def make_server(instructions: str, tools: Callable[[], list[Wire]], call: CallTool) -> Server[Any]:
@@ -30,7 +30,7 @@ def make_server(instructions: str, tools: Callable[[], list[Wire]], call: CallTo
         return types.CallToolResult.model_validate(result)
 
     about: Wire = {"version": __version__, "instructions": instructions}
-    if not IS_FIRST_VERSION:
+    if not _IS_FIRST_VERSION:
         return Server(NAME, **about, on_list_tools=list_tools, on_call_tool=call_tool)
     server: Any = Server(NAME, **about)
     server.request_handlers |= {

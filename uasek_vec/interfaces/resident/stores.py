@@ -31,7 +31,8 @@ class Stores(TendedStores):
         super().__init__(residence.note_failure)
 
     def answer(self, message: dict[str, Any], before_commit: Callable[[], object]) -> str | None:
-        """It declines what the client may do better, as from another sandbox; or gives it up."""
+        """None to hang up. That, or declining, leaves to the client what it may do better, as
+        from another sandbox."""
         root, folder, kind, scope = message["place"]
         settings, name = Settings(*message["settings"]), message["operation"]
         database, seen_as = message["file"]
@@ -72,8 +73,9 @@ class Stores(TendedStores):
     def _let_go_of_files(self) -> None:
         """Windows cannot move or delete a project while a file in it is open."""
         for opened in list(self._open.values()):
-            if not opened.due and 0 < opened.used_at < time.monotonic() - _FILES_IDLE_SECONDS:
-                opened.used_at = 0
+            is_idle = not opened.due and time.monotonic() > opened.used_at + _FILES_IDLE_SECONDS
+            if opened.may_hold_files and is_idle:
+                opened.may_hold_files = False
                 opened.caller.close()  # Its next use opens it again.
 
 
