@@ -141,12 +141,12 @@ def _side(call: Call, memory: Memory, clashing: str, against: str) -> Side:
 
 def _nearest_sentence(call: Call, text: str, against: str) -> Span:
     """The judge reads a short note whole, and so does not tell which of its facts is at issue."""
-    spans, theirs = _statements(text), set(passage_terms(glossed(against)))
+    if len(spans := _statements(text)) < 2:
+        return spans[0] if spans else (0, len(text))
+    theirs = set(passage_terms(glossed(against)))
     shared = [theirs.intersection(passage_terms(glossed(text[a:b]))) for a, b in spans]
     counts = Counter(term for terms in shared for term in terms)
     scores = [sum(len(term) / counts[term] for term in terms) for terms in shared]
-    if len(spans) < 2:
-        return spans[0] if spans else (0, len(text))
     second, best = sorted(scores)[-2:]
     if best - second < _CLEAR_LEAD:  # As between two languages.
         with suppress(ModelError), downloading("never"):

@@ -90,7 +90,7 @@ def rows(
 
 
 def archived(call: Call, limit: Limit, offset: Offset = 0) -> MemoryList:
-    """A page of archived memories, the latest to be archived first."""
+    """The latest to be archived come first. The page uses `rows`, but this route is public."""
     page = rows(call, limit, offset, "archive")
     return MemoryList(memories=[each.memory for each in page.rows], total=page.total)
 

@@ -4,7 +4,7 @@ import { change } from "../shared/actions.js";
 import { call, coalesced } from "../shared/api.js";
 import { compared } from "../shared/diff.js";
 import { byId, draw, h } from "../shared/dom.js";
-import { badge, byline, capitalised, counted, empty, failure, icon, meter, quoted, when } from "../shared/parts.js";
+import { byline, capitalised, counted, empty, failure, icon, meter, personalBadge, quoted, when } from "../shared/parts.js";
 import { archive, drop, edit, keep, restore } from "../shared/plans.js";
 import { href, memoryHref, route } from "../shared/route.js";
 import { decayPlot } from "./decay.js";
@@ -51,7 +51,7 @@ function parts(found) {
       h("span", {}, `importance ${memory.importance}`),
       h("span", {}, counted(memory.access_count, "use")),
       h("code", {}, memory.id),
-      personal && badge("personal", "It holds in every project")),
+      personal && personalBadge()),
     notices(found),
     blocks && !showsSource ? rendered(blocks, memory, passage) : asWritten(memory.content, passage),
     memory.when && h("p.muted", { dir: "auto" }, `When it matters: ${memory.when}`),

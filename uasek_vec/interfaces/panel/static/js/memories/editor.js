@@ -76,11 +76,10 @@ async function save(saved) {
   try {
     const reply = await (base ? call("edit", { ...seen(base), ...args }, space) : call("save", args, space));
     const typedSince = touched({ start: sent, values: saved.values });
-    const staysOpen = typedSince.length > 0 && saved.isOpen;
     if (reply.candidate) saved.start = sent;
     else rebase(saved, reply.memory, typedSince);
     report(saved, typedSince.length ? { note: "Saved. What you typed since then is not saved yet." } : {});
-    if (!staysOpen && !typedSince.length) finish(saved);
+    if (!typedSince.length) finish(saved);
     if (!base && !reply.candidate && from === href(route())) go({ ...(!isPage() && route()), id: reply.memory.id });
     announce(logged(base ? edit(base, args, `Saved ${quoted(reply.memory)}.`) : addition(reply), reply, space), reply);
   } catch (error) {

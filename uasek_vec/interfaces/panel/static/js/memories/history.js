@@ -4,7 +4,7 @@ import { change } from "../shared/actions.js";
 import { inline } from "../shared/diff.js";
 import { draw, h } from "../shared/dom.js";
 import { MOMENT, quoted, when } from "../shared/parts.js";
-import { EDITABLE, differs, edit, fieldsOf } from "../shared/plans.js";
+import { differs, edit, fieldsOf } from "../shared/plans.js";
 
 export const FIELD_NAMES = {
   content: "Text",
@@ -16,6 +16,7 @@ export const FIELD_NAMES = {
   importance: "Importance",
   metadata: "Metadata",
 };
+const EDITABLE = Object.keys(FIELD_NAMES);
 
 export function asText(value) {
   if (Array.isArray(value)) return value.map((tag) => `#${tag}`).join("  ");

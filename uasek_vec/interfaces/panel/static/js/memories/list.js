@@ -3,7 +3,7 @@
 import { call, coalesced } from "../shared/api.js";
 import { byId, draw, h } from "../shared/dom.js";
 import {
-  badge, byline, capitalised, counted, empty, failure, icon, marked, number, pager,
+  badge, byline, capitalised, counted, countedMemories, empty, failure, icon, marked, number, pager, personalBadge,
 } from "../shared/parts.js";
 import { go, href, isPage, memoryHref, pageNumber, route } from "../shared/route.js";
 import { showDetail } from "./detail.js";
@@ -50,7 +50,7 @@ async function browse(shelf, filter) {
   return {
     rows,
     notices,
-    count: counted(total, "memory", "memories"),
+    count: countedMemories(total),
     lastPage: Math.ceil(total / PAGE) || 1,
     paging: [{ first, count: rows.length, hasMore: first + PAGE < total }, ["Newer", "Older"]],
     nothing: SHELVES[shelf ?? "notes"].slice(1),
@@ -122,7 +122,7 @@ function row(found, isDisputed, isTabStop) {
         : (found.outdated_by || isDisputed) && h("span.badge.alarm", {}, found.outdated_by ? "outdated" : "conflict"),
       found.missing_files.length > 0 && h("span.badge.alarm", { title: found.missing_files.join(", ") }, "file missing"),
       found.left_file && badge("left its file", found.left_file),
-      found.personal && badge("personal", "It holds in every project"),
+      found.personal && personalBadge(),
       memory.private && badge("private", "Captured, and not kept yet"),
       query && h(weak ? "span.badge" : "span.badge.score", { title: "Score" }, `${weak ? "weak " : ""}${score.toFixed(2)}`)),
     !isBrief && h(query ? "p.passage" : "p", { dir: "auto" }, marked(rest, query)),

@@ -3,15 +3,13 @@
 import { change } from "../shared/actions.js";
 import { ask } from "../shared/ask.js";
 import { byId, h } from "../shared/dom.js";
-import { STORES, capitalised, checkbox, counted, number } from "../shared/parts.js";
+import { STORES, capitalised, checkbox, countedMemories, number } from "../shared/parts.js";
 import { archive, edit, restore } from "../shared/plans.js";
 import { withTags } from "./tags.js";
 
 /** By id, each as it was when it was ticked: one that changes after that is left alone. */
 export const selected = new Map();
 let lastTicked = null;
-
-const many = (count) => counted(count, "memory", "memories");
 
 /** With Shift, all from the last one that was ticked. */
 export function tick(memory, among, isRange) {
@@ -35,7 +33,7 @@ export function selectionBar(redraw) {
   async function run(memories, plan, said) {
     setAll(memories, false);
     redraw();
-    await change(memories.map(plan), (count) => said(many(count)));
+    await change(memories.map(plan), (count) => said(countedMemories(count)));
   }
   function button(label, memories, plan, verb) {
     const onclick = () => run(memories, plan, (all) => `${verb} ${all}.`);
@@ -43,7 +41,7 @@ export function selectionBar(redraw) {
   }
   async function addTags() {
     const field = h("label", {}, "Tags", h("input", { id: "added-tags", autofocus: true, placeholder: "Such as: tooling, pnpm" }));
-    if (!(await ask(`Tag ${many(chosen.length)}`, field, ["Add the tags"]))) return;
+    if (!(await ask(`Tag ${countedMemories(chosen.length)}`, field, ["Add the tags"]))) return;
     const typed = byId("added-tags").value;
     if (typed.trim()) run(chosen, (memory) => edit(memory, { tags: withTags(memory.tags, typed) }), (all) => `Tagged ${all}.`);
   }

@@ -8,7 +8,7 @@
 
 import { canUndo, change, undo } from "../shared/actions.js";
 import { h } from "../shared/dom.js";
-import { badge, checkbox, failure, icon, number } from "../shared/parts.js";
+import { checkbox, failure, icon, number, personalBadge } from "../shared/parts.js";
 import { differs } from "../shared/plans.js";
 
 export class Board {
@@ -97,7 +97,7 @@ export class Board {
         h("header", {},
           canBeSelected(card) && checkbox("Select", isOpen(card) && Boolean(card.isSelected), select),
           h("span.badge.kind", {}, item.kind),
-          item.isPersonal && badge("personal", "It holds in every project"),
+          item.isPersonal && personalBadge(),
           h("span", {}, item.heading)),
         body),
       h("footer", {}, h("fieldset", { disabled: !isOpen(card) }, footer), !isOpen(card) && this.#outcome(card)));

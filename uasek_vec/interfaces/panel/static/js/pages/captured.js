@@ -11,7 +11,6 @@ import { heading, redraw } from "./frame.js";
 const MOST_CARDS = 100;
 
 const board = new Board(redraw);
-let latest = null;
 
 export const captureAdvice = ({ on }, whenOn) =>
   (on ? whenOn : ["Capture is off here. ", h("code", {}, "memory capture on"), " turns it on."]);
@@ -23,12 +22,8 @@ export const captured = {
     return { readAt, status, ...await call("statements", { limit: MOST_CARDS }) };
   },
   enter: () => board.clear(),
-  take(found) {
-    latest = found;
-    board.take({ captured: { items: found.statements.map(item), keys: found.waiting } }, found.readAt);
-  },
-  parts() {
-    const { status, statements, waiting } = latest;
+  take: ({ statements, waiting, readAt }) => board.take({ captured: { items: statements.map(item), keys: waiting } }, readAt),
+  parts({ status, statements, waiting }) {
     const more = waiting.length - statements.length;
     return [
       heading("Captured", "What you said that should still hold. Agents recall it already, but it stays private until you keep it."),

@@ -1,4 +1,5 @@
-// What the full-width pages share. Each page has `read()`, and `parts()` to draw what was read.
+// What the full-width pages share. Each page has `read()`, and `parts(found)` to draw what was read.
+// One that keeps state also has `enter()`, to start afresh, and `take(found)` for each reading.
 
 import { h } from "../shared/dom.js";
 import { when } from "../shared/parts.js";

@@ -13,7 +13,6 @@ import { reflectionItem } from "./reflection.js";
 const MOST_OF_A_KIND = 25;
 
 const board = new Board(redraw);
-let latest = null;
 
 /** A part that fails needs the user too, and does not take the others with it. */
 async function read(most = MOST_OF_A_KIND) {
@@ -37,12 +36,9 @@ export const countWaiting = async () => (await read(1)).waiting;
 export const inbox = {
   read,
   enter: () => board.clear(),
-  take(found) {
-    latest = found;
-    board.take(found.sources, found.readAt);
-  },
-  parts() {
-    const { waiting, shown, sources: { pairs: { conflicts = [], unchecked } } } = latest;
+  take: ({ sources, readAt }) => board.take(sources, readAt),
+  parts({ waiting, shown, sources }) {
+    const { conflicts = [], unchecked } = sources.pairs;
     return [
       heading("Inbox", waiting ? `${counted(waiting, "thing waits", "things wait")} for you.` : !board.isEmpty && "Nothing waits for you."),
       board.isEmpty

@@ -1,7 +1,7 @@
 // The card of the pending reflection.
 
 import { h } from "../shared/dom.js";
-import { capitalised, counted, number } from "../shared/parts.js";
+import { capitalised, counted, countedMemories, number } from "../shared/parts.js";
 import { recall, remember } from "../shared/remembered.js";
 import { href } from "../shared/route.js";
 
@@ -52,7 +52,7 @@ export function reflectionItem({ reflectionId, createdAt, query, tokenRequest, c
           adjustment(penaltyTokens, "off as a penalty", penaltyReason)),
         h("details.draft", {},
           h("summary", {}, `Read the draft: ${counted(counts.themes, "theme")} in ` +
-            `${counted(counts.memories, "memory", "memories")}, and ${number(counts.fading)} fading`),
+            `${countedMemories(counts.memories)}, and ${number(counts.fading)} fading`),
           outline(entries)),
         h("div.decision", {},
           h("label", {}, "Reason", h("input", {

@@ -37,6 +37,7 @@ export const icon = (name) =>
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
+export const countedMemories = (count) => counted(count, "memory", "memories");
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1).replaceAll("_", " ");
 
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
@@ -52,6 +53,7 @@ export function when(instant, format = DAY) {
 export const quoted = ({ title }) => `“${title}”`;
 
 export const badge = (text, title) => h("span.badge", { title }, text);
+export const personalBadge = () => badge("personal", "It holds in every project");
 
 export const checkbox = (label, checked, onchange) =>
   h("input.pick", { type: "checkbox", "aria-label": label, checked, onchange });

@@ -4,10 +4,8 @@ import { ask } from "./ask.js";
 import { h } from "./dom.js";
 import { counted, quoted } from "./parts.js";
 
-export const EDITABLE = ["content", "title", "when", "tags", "store", "source", "importance", "metadata"];
-
 export const seen = ({ id, updated_at }) => ({ id, if_version: updated_at });
-export const versionOf = (memories) => memories.map(({ updated_at }) => updated_at).join("/");
+const versionOf = (memories) => memories.map(({ updated_at }) => updated_at).join("/");
 export const differs = (one, other) => JSON.stringify(one) !== JSON.stringify(other);
 
 /** As `edit` takes them, for which null would mean "leave it". */
