@@ -46,6 +46,19 @@ def test_git_clean_is_noticed_and_one_command_undoes_it(root, store):
     assert (found.hits[0].memory.id, found.notices) == ("n1", [])
 
 
+@pytest.mark.parametrize(("stage", "kept"), [("Storing", 1), ("Indexing", 5)])
+def test_an_interrupted_import_is_backed_up_if_it_was_committed(root, store, stage, kept):
+    def interrupt(reached, done, total):
+        if reached == stage:
+            raise KeyboardInterrupt
+
+    store.save_many(notes(1))
+    with pytest.raises(KeyboardInterrupt):
+        store.save_many(notes(5), progress=interrupt)
+    shutil.rmtree(root / ".agents")
+    assert store.care.repair().ok and len(everything(store)) == kept
+
+
 def test_one_can_be_restored_by_its_name(root, store):
     store.save_many(notes(1))
     store.save("Written after the copy.")

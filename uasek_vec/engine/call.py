@@ -89,11 +89,14 @@ class Call(Tables):
     def kept_safe(self) -> Iterator[None]:
         """Back up what the block commits. It has not failed if that does: `doctor` tells."""
         earlier_writes = self.db.writes
-        yield
-        if self.db.writes > earlier_writes and self.engine.path.exists():
-            with suppress(UasekError), our_errors(self.engine):
-                self.db.follow_file()
-                self.engine.safe.keep(self, self.written, may_wait=not self.engine.index.is_tended)
+        try:
+            yield
+        finally:  # An error or a Ctrl-C may come after the commit.
+            if self.db.writes > earlier_writes and self.engine.path.exists():
+                may_wait = not self.engine.index.is_tended
+                with suppress(UasekError), our_errors(self.engine):
+                    self.db.follow_file()
+                    self.engine.safe.keep(self, self.written, may_wait=may_wait)
 
     def notify(self, notice: str) -> None:
         """Leave word for the user, to go out with the reply."""

@@ -32,7 +32,7 @@ class Database:
     def __init__(self, path: Path, make_folder: Callable[[], object] = lambda: None) -> None:
         self.path, self._make_folder = path, make_folder
         self.writes = 0
-        """How many durable ones have been begun."""
+        """How many `write` blocks have ended without an error."""
         self.file_id: tuple[int, int] | None = None
         """Of the file that is open."""
         self.hides_private = False
@@ -119,9 +119,9 @@ class Database:
         One that is no part of what the caller asked for commits `at_once`, and is never held.
         """
         self._open_for_writing()
-        self.writes += 1
         with self._transaction("FULL", commit=at_once or not self._holding_commit):
             yield
+        self.writes += 1
 
     def try_write(self, change: Callable[[], object]) -> bool:
         """For caches and use counts: skipped if the store is busy, full or read-only."""
