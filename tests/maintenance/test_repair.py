@@ -18,7 +18,7 @@ from tests.maintenance.stores import (
     quick_search,
     run_sql,
 )
-from uasek_vec import MemoryStore, StorageError, UasekError
+from uasek_vec import MemoryStore, StorageError, UasekError, import_path
 from uasek_vec.storage.connections import PAGE_BYTES, log_of, open_blank
 from uasek_vec.storage.pages import Pages
 from uasek_vec.storage.salvage import RECORDS, Salvage
@@ -115,6 +115,15 @@ def test_a_garbled_model_name_does_not_stop_a_repair(database, root, store):
     result = store.care.repair()
     assert result.ok
     assert "gr@nite, is not here" in result.repairs[-1]
+
+
+def test_a_repair_keeps_an_origin_and_makes_no_other_row_of_it(root, store):
+    (root / "notes.md").write_text("- Owls hunt mice at night.\n")
+    import_path(store, root / "notes.md")
+    run_sql(root, "DROP TABLE tags")
+    assert store.care.repair().ok
+    [imported] = store.list(file="notes.md").memories
+    assert meta_of(store, imported.id) is None
 
 
 def test_what_is_lost_is_counted(database, store):

@@ -80,7 +80,9 @@ class Salvage:
             file, owner, digest, *rest = json.loads(record)
             tables.origins.put(Origin(file, owner, bytes.fromhex(digest), *rest))
         for key, value in self._rows("meta"):
-            if not key.startswith(meta.OF_THIS_FILE):
+            # An entry of the index `origins_by_memory` is two texts too.
+            is_origin = self._record("origins", json.dumps([value, key])) is not None
+            if not is_origin and not key.startswith(meta.OF_THIS_FILE):
                 tables.meta.set(key, value)
 
     def _recognise(self, row: PageRow) -> tuple[str, str | bytes, str | None, str] | None:
