@@ -106,6 +106,17 @@ def test_the_role_holds_in_the_panel(root, store):
         assert "sub-agent" in ask(panel.url, "/api/forget", {"id": saved.id})[2]
 
 
+def test_it_finds_what_hooks_keep_from_a_shell_without_their_home(memory, users_home, monkeypatch):
+    memory("connect", "codex")
+    monkeypatch.delenv("UASEK_HOME")
+    command = [*memory.start, "panel", "--no-open"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert call(process.stdout.readline().strip(), "capture.status")["on"]
+        finally:
+            process.kill()
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
 def test_the_command_prints_its_address_and_stops_cleanly(memory, url):
     assert "--port" in memory("panel", "--no-open", "--port", urlsplit(url).port, status=1).stderr

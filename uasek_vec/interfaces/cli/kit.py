@@ -152,7 +152,7 @@ def import_file(
             progress=progress,
         )
     if (result.added or result.updated) and not dry_run:
-        Client(project.root).start_background_work()
+        Client(project.root, local=True).start_background_work()
     return result
 
 

@@ -10,6 +10,7 @@ from typer import Option
 
 from uasek_vec.interfaces.cli.running import Run
 from uasek_vec.interfaces.cli.terminal import tell
+from uasek_vec.interfaces.connected import apply_home
 
 
 def panel(
@@ -20,6 +21,7 @@ def panel(
     """It is served on 127.0.0.1 only. The address holds a token that lasts for this run."""
     from uasek_vec.interfaces.panel.server import Panel  # Not on the way to --help.
 
+    apply_home(run.root)
     served = Panel(run.client, port)
     # On one line and at once, since a program may be waiting to read it.
     print(json.dumps({"url": served.url}) if run.as_json else served.url, flush=True)
