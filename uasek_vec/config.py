@@ -21,6 +21,7 @@ OFF = ("0", "off", "false", "no")
 """The ways to turn a setting off."""
 PACK_TOKENS = 2_000
 """A context pack's budget, unless one is given."""
+FEWEST_PACK_TOKENS = 50
 HOOK_BYTES = 9_500
 """The most that a hook adds: Claude Code and Codex cut what is over 10,000."""
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from uasek_vec.config import PACK_TOKENS
+from uasek_vec.config import FEWEST_PACK_TOKENS, PACK_TOKENS
 from uasek_vec.conflicts import backlog
 from uasek_vec.conflicts.findings import listed
 from uasek_vec.engine.call import Call
@@ -18,7 +18,7 @@ from uasek_vec.results import Conflict, Hit
 from uasek_vec.search.retrieval import unranked
 from uasek_vec.storage.filters import Filter, where
 
-TokenBudget = Annotated[int, Field(ge=50, le=10_000_000)]
+TokenBudget = Annotated[int, Field(ge=FEWEST_PACK_TOKENS, le=10_000_000)]
 
 _FEWEST_HITS, _MOST_HITS = 20, 200
 _TOKENS_A_HIT = 50

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from uasek_vec.capture import choice
-from uasek_vec.config import HOOK_BYTES, PACK_TOKENS
+from uasek_vec.config import FEWEST_PACK_TOKENS, HOOK_BYTES, PACK_TOKENS
 from uasek_vec.errors import NotAllowedError, NotFoundError, UasekError
 from uasek_vec.interfaces.client import TAKE_IN_PERSONAL, Client, Reply, operation_table
 from uasek_vec.interfaces.http.link import Link
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from uasek_vec.transfer.carrying import Arrived
     from uasek_vec.transfer.syncing import SyncedFile
 
-_PERSONAL_SHARE, _FEWEST_TOKENS = 4, 50  # A quarter of a pack's budget.
+_PERSONAL_SHARE = 4  # A quarter of a pack's budget.
 _ONLY_CAPTURED = {"search": {"private": True}, "recall": {"only_private": True}}
 
 _Ask = Callable[[str, Reply], Reply]
@@ -134,7 +134,7 @@ def _with_local(ask: _Ask, local: Client, only: Reply, operation: str, arguments
     whole = arguments.get("tokens") or PACK_TOKENS
     share = {"tokens": whole // _PERSONAL_SHARE} if operation == "context" else {}
     is_shared_only = only and arguments.get("private") is False
-    if is_shared_only or (share and share["tokens"] < _FEWEST_TOKENS):
+    if is_shared_only or (share and share["tokens"] < FEWEST_PACK_TOKENS):
         return ask(operation, arguments)
     try:
         own = local.call(operation, **arguments | only | share)

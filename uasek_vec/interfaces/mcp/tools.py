@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
 
-from uasek_vec.config import PACK_TOKENS
+from uasek_vec.config import FEWEST_PACK_TOKENS, PACK_TOKENS
 from uasek_vec.errors import InvalidInputError
 from uasek_vec.interfaces.client import operation_table
 from uasek_vec.records import Tags, validated
@@ -30,7 +30,7 @@ _PLAIN_KEYS = ("type", "enum", "items", "default")
 class _ToolsOwn(BaseModel):
     """The arguments that no operation takes just so."""
 
-    tokens: int | None = Field(default=None, ge=50, le=REPLY_TOKENS)
+    tokens: int | None = Field(default=None, ge=FEWEST_PACK_TOKENS, le=REPLY_TOKENS)
     offset: NonNegativeInt = 0
     both: Tags | None = None
     dismiss: Tags | None = None
