@@ -15,7 +15,7 @@ from uasek_vec.interfaces.cli.serving import serve
 from uasek_vec.interfaces.client import operation_table
 
 README, DOCS = REPOSITORY / "README.md", REPOSITORY / "docs"
-PAGES = sorted(DOCS.glob("*.md"))
+PAGES = [*sorted(DOCS.glob("*.md")), REPOSITORY / "CHANGELOG.md"]
 ID = r"\b[0-9a-f]{12}\b"
 # What differs from one run to the next: anything left out, an id, a date, a score.
 VARYING = {r"(?m:^\.\.\.\n)": r"(?:.*\n)*?", r"\.\.\.": ".*"} | {

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from uasek_vec.transfer.importing import import_path
     from uasek_vec.transfer.reading import ImportResult
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AsyncMemoryStore",
     "ChangedError",

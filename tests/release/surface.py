@@ -1,6 +1,7 @@
 """All that a program can rely on, a fact a line, found only by using the product from outside.
 
-A release records its own: `python -m tests.release.surface > tests/release/surfaces/VERSION.txt`.
+A release records what it adds:
+`python -m tests.release.surface > tests/release/surfaces/VERSION.txt`.
 """
 
 import importlib
@@ -22,21 +23,30 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import anyio
 from mcp import Client, StdioServerParameters
+from packaging.version import Version
 from pydantic import BaseModel
 
 import uasek_vec
+from tests.serving.conftest import client_of, serving
 
 MEMORY = str(Path(sys.executable).parent / "memory")
 MODULES = ("uasek_vec", "uasek_vec.context", "uasek_vec.langgraph")
 OLD, NEW = (f"Access tokens expire after {count} minutes." for count in (15, 30))
 RECORDS = [{"id": "old", "content": OLD}, {"id": "rent", "content": "Rent is due on the first."}]
 # Their keys are the user's own words.
-OPEN_MAPS = ("tags", "checksums", "factors")
+OPEN_MAPS = ("tags", "checksums", "factors", "metadata")
+
+
+def recorded(before=None):
+    """The facts of every release, or of those before a version."""
+    files = Path(__file__).with_name("surfaces").glob("*.txt")
+    files = [each for each in files if not before or Version(each.stem) < Version(before)]
+    return {line for file in files for line in file.read_text("utf-8").splitlines()}
 
 
 def surface():
     facts = set(python_names()) | set(commands())
-    for use in (command_replies, mcp_tools, panel_routes):
+    for use in (command_replies, mcp_tools, http_routes, panel_routes):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             root = Path(folder, "project").resolve()
             root.mkdir()
@@ -65,11 +75,14 @@ def described(path, thing):
         if hasattr(thing, "__enter__"):
             with thing("nowhere") as opened:
                 yield from members(path, opened)
+        elif hasattr(thing, "__aenter__"):
+            yield from members(path, opened := thing("nowhere"))
+            anyio.run(opened.close)
 
 
 def members(path, holder):
     for name in dir(holder):
-        if not name.startswith("_") or name in ("__enter__", "__exit__"):
+        if not name.startswith("_") or name in ("__enter__", "__exit__", "__aenter__", "__aexit__"):
             member = getattr(holder, name)
             is_group = type(member).__module__.startswith("uasek_vec")
             if is_group and name != "memories":
@@ -146,9 +159,9 @@ def keys(path, value):
 def command_replies(root):
     facts = []
 
-    def ask(command, *words, role=()):
+    def ask(command, *words, before=()):
         program, *names = command.split()
-        reply = json.loads(run(program, "--root", root, *role, *names, *words, "--json"))
+        reply = json.loads(run(program, "--root", root, *before, *names, *words, "--json"))
         facts.extend(keys(f"json {command}: ", reply))
         return reply
 
@@ -163,11 +176,13 @@ def command_replies(root):
     ask("memory resolve", "--keep", new, "--over", "old")
     ask("memory conflicts --decided")
     ask("memory resolve --undo", new, "old")
+    ask("memory dismiss", "--all")
+    ask("memory dismiss --undo")
     ask("memory edit", "rent", "--title", "When rent is due")
     for command in ("show", "history", "forget", "restore"):
         ask(f"memory {command}", "rent")
     for command in ("accept", "reject"):
-        proposed = ask("memory save", f"Owls {command} mice.", role=("--role", "sub"))
+        proposed = ask("memory save", f"Owls {command} mice.", before=("--role", "sub"))
         ask("memory candidates")
         ask(f"memory {command}", proposed["memory"]["id"])
     draft = ask("memory reflect")["reflectionId"]
@@ -181,6 +196,11 @@ def command_replies(root):
     for command in ("continue", "list", "stats", "export", "models", "reindex", "doctor"):
         ask(f"memory {command}")
     ask("memory backup --list")
+    ask("memory save", "Prefers aisle seats.", before=("--scope", "ann"))
+    ask("memory token add", "ann")
+    for command in ("scopes", "capture", "token list"):
+        ask(f"memory {command}")
+    ask("memory token revoke", "ann")
     ask("memory compact")
     ask("memory purge", "rent", "--yes")
 
@@ -233,6 +253,8 @@ def mcp_tools(root):
             old, new = [(await ask("save", content=each))["memory"]["id"] for each in (OLD, NEW)]
             await ask("search", query="when do tokens expire?")
             await ask("show", id=old)
+            await ask("list")
+            await ask("edit", id=new, title="When tokens expire")
             await ask("conflicts")
             await ask("conflicts", both=[old, new])
             await ask("candidates")
@@ -243,6 +265,45 @@ def mcp_tools(root):
             await ask("forget", id=old, reason="Outdated.", replacedBy=new)
 
     anyio.run(use)
+    return facts
+
+
+def http_routes(root):
+    with (
+        uasek_vec.MemoryStore(root) as store,
+        serving(store) as url,
+        client_of(url, store.tokens.add("ann").token) as http,
+    ):
+        document = http.get("/openapi.json").json()
+    parts = document["components"]
+
+    def properties(path, schema, is_input=False):
+        if "$ref" in schema:
+            name = schema["$ref"].rpartition("/")[2]
+            if name in uasek_vec.__all__ and not path.endswith(": "):
+                yield f"{path} is {name}"  # Its fields are listed under that name.
+                return
+            schema = parts["schemas"][name]
+        for name, inner in schema.get("properties", {}).items():
+            yield f"{path}.{name}"
+            if is_input and name not in schema.get("required", ()):
+                yield f"{path}.{name} is optional"
+            yield from properties(f"{path}.{name}", inner, is_input)
+        for inner in schema.get("anyOf", ()):
+            yield from properties(path, inner, is_input)
+        if isinstance(schema.get("items"), dict):
+            yield from properties(f"{path}[]", schema["items"], is_input)
+
+    facts = [f"http header {name}" for name in parts["parameters"]]
+    for route, methods in document["paths"].items():
+        facts.extend(f"http {method.upper()} {route}" for method in methods)
+        if post := methods.get("post"):
+            taken, given = (
+                each["content"]["application/json"]["schema"]
+                for each in (post["requestBody"], post["responses"]["200"])
+            )
+            facts.extend(properties(f"http POST {route} takes ", taken, is_input=True))
+            facts.extend(properties(f"http POST {route}: ", given))
     return facts
 
 
@@ -291,5 +352,6 @@ def panel_routes(root):
 
 
 if __name__ == "__main__":
-    os.environ["UASEK_RESIDENT"] = "0"
-    print(*sorted(surface()), sep="\n")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(UASEK_RESIDENT="0", UASEK_HOME=home)
+        print(*sorted(surface() - recorded(before=uasek_vec.__version__)), sep="\n")
