@@ -11,6 +11,7 @@ from tests.conftest import engine_of
 from tests.maintenance.stores import database_of, everything, files_holding, notes, overwrite
 from tests.places.test_worktrees import git, start
 from uasek_vec import MemoryStore
+from uasek_vec.maintenance import purging
 from uasek_vec.storage.safekeeping import Safe
 
 SECRET = "The safe opens with zebra-quartz."
@@ -132,6 +133,22 @@ def test_a_purge_reaches_those_of_a_vanished_store_and_of_another_home(
     saved = store.save(SECRET).memory
     monkeypatch.setenv("UASEK_HOME", str(tmp_path / "another"))
     MemoryStore(root).care.purge(saved.id)
+    assert files_holding(home, "zebra") == []
+
+
+def test_compact_finishes_an_interrupted_purge_for_a_vanished_store_too(
+    root, home, store, monkeypatch
+):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    store.save(SECRET)
+    shutil.rmtree(root / ".agents")
+    saved = store.save(SECRET).memory
+    monkeypatch.setattr(purging, "scrub", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        store.care.purge(saved.id)
+    store.care.compact()
     assert files_holding(home, "zebra") == []
 
 

@@ -71,13 +71,13 @@ def purge_chosen(call: Call, choose: Callable[[], list[str]], progress: OnProgre
         # Before the commit, so that after a kill the memory is still there to be purged again.
         forget_in_reflections(call, versions)
         forget_in_tasks(call, versions)
+        call.engine.safe.erase_from_vanished(call, versions)
         if backups(call.db.path):
             listed = sorted({*purged_from_backups(call), *result.purged})
             write_text(call.folder / _LIST_FILE, json.dumps(listed), private=True)
     try:
         with explaining_errors(call.db.path):
             result.warnings = scrub(call, progress)
-            call.engine.safe.erase_from_vanished(call, versions)
     except StorageError as error:
         raise StorageError(
             "The memory is deleted, but traces of it stay on the disk until `memory compact` "
