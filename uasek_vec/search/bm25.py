@@ -32,7 +32,9 @@ class KeywordMatch(NamedTuple):
         """For each set, the sum of the `weights` of its terms."""
         octets = term_sets.astype("<u8", copy=False).view(np.uint8).reshape(-1, 8)
         bits = np.unpackbits(octets, axis=1, count=len(weights), bitorder="little")
-        total: Floats = bits @ weights
+        # With five terms, OpenBLAS on AVX-512 can flag leftovers on the stack. The sum is right.
+        with np.errstate(invalid="ignore"):
+            total: Floats = bits @ weights
         return total
 
 
