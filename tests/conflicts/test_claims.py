@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.conftest import REPOSITORY
 from uasek_vec.conflicts.judging.claims import claims_in
 from uasek_vec.conflicts.judging.reading import as_read
@@ -43,6 +45,18 @@ def test_what_differs_is_marked_only_in_texts_that_are_nearly_the_same():
         "Owls nest in barns.",
         "Tea is at four.",
     )
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "read"),
+    [
+        ("The port is 80.", "The port is now 81.", "The port is «81.»"),
+        ("The button says Buy", "The button says Buy now", "The button says Buy «now»"),
+        ("For now the port is 80.", "For now the port is 81.", "For now the port is «81.»"),
+    ],
+)
+def test_an_added_now_is_left_out_only_beside_a_changed_value(older, newer, read):
+    assert as_read(older, newer)[1] == read
 
 
 def test_no_benchmark_text_is_in_the_training_data(shared_data):

@@ -55,6 +55,16 @@ def test_a_terse_update_is_flagged_on_save_and_in_search(store):
         ("The Vega cluster has 6 nodes.", "El clúster Vega tiene 10 nodos."),
         ("Priya owns the billing module.", "Tomasz is taking over billing."),
         ("compute_vat is in billing/tax.py.", "compute_vat is now in packages/levy/vat.py."),
+        ("The queue is polled every 30 seconds.", "The queue is now polled every 45 seconds."),
+        pytest.param(
+            "The queue is polled every 30 seconds.",
+            "The queue is now polled every 5 minutes.",
+            marks=MISSED,
+        ),
+        ("Logs are written as plain text.", "Logs are now written as JSON."),
+        ("The lock is held for 500 ms.", "The lock is now held for 2 s."),
+        ("Los informes se envían por correo.", "Los informes ahora se envían por Slack."),
+        ("上传文件最大10MB。", "上传文件现在最大1GB。"),
         pytest.param("Lint: `make check-style`", "Lint: `just lint`", marks=MISSED),
     ],
 )
@@ -72,6 +82,8 @@ def test_contradictions_are_flagged(store, older, newer):
         ("The test server has 4 GB of memory.", "The live server has 32 GB of memory."),
         ("Anika's desk is on floor 2.", "Bruno's desk is on floor 5."),
         ("The viewer opens PNG files.", "The viewer opens TIFF files."),
+        ("The app is available in French.", "The app is now available in German."),
+        ("The staging cache holds 500 MB.", "The production cache now holds 2 GB."),
         ("An invoice freezes its rate on the issue date.", "An issued invoice is immutable."),
         (
             "Always pass `--frozen` so uv doesn't\nrewrite `uv.lock` as a side effect.",

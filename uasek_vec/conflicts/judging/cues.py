@@ -46,6 +46,15 @@ _FIGURE = _any_of(
     r"[\d零一二两三四五六七八九十百千]",
 )
 _FIGURES = re.compile(r"0(?:[ :.,-]?0)*")
+_UNIT = re.compile(
+    r"(?<=0) ?(?:(?:ms|s|(?:milli)?sec(?:ond)?s?|min(?:ut[eo])?s?|h|hours?|days?|weeks?|months?"
+    r"|years?|segundos?|horas?|días?|semanas?|mes(?:es)?|años?|[kmgt]i?b)(?![a-z])"
+    r"|毫?秒钟?|分钟|个?小时|天|周|个月|年)"
+)
+_NOW = re.compile(
+    r"\b(?:from now on|going forward|now(?:adays)?|(?:a partir de )?ahora)\b,? ?|现在|如今",
+    re.IGNORECASE,
+)
 _PRONOUN = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|Su|Sus|Él|Ella)\b|[她他它其]")
 
 
@@ -54,10 +63,14 @@ def tells_of_change(text: str) -> bool:
 
 
 def differ_in_figures(one: str, other: str) -> bool:
-    """Whether only numbers, times or dates set them apart, in digits or in words."""
-    texts = (_CHANGE.sub("", text.lower()) for text in (one, other))
-    shapes = {_FIGURES.sub("0", _FIGURE.sub("0", text)).strip(" .,。") for text in texts}
+    """Whether only numbers, amounts, times or dates set them apart, in digits or in words."""
+    texts = (_FIGURE.sub("0", _CHANGE.sub("", text.lower())) for text in (one, other))
+    shapes = {_FIGURES.sub("0", _UNIT.sub("", text)).strip(" .,。") for text in texts}
     return len(shapes) == 1
+
+
+def without_now(text: str) -> str:
+    return _NOW.sub("", text)
 
 
 def has_figure(text: str) -> bool:

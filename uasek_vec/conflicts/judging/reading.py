@@ -3,12 +3,14 @@
 import re
 from difflib import SequenceMatcher
 
+from uasek_vec.conflicts.judging.cues import without_now
 from uasek_vec.conflicts.judging.rivals import with_kinds
 from uasek_vec.records import UNSPACED
 from uasek_vec.text.language import fold
 
 Texts = tuple[str, str]
 """The older, then the newer."""
+_Runs = list[tuple[str, list[str], list[str]]]
 
 LONGEST_NOTE_BYTES = 500
 
@@ -41,6 +43,7 @@ def as_read(older: str, newer: str, *, kinds: bool = True) -> Texts:
         texts = with_kinds(*texts)
     if (runs := _aligned(texts)) is None:
         return texts
+    runs = _aligned_without_now(*texts) or runs
     return (
         "".join(_shown(tag, words) for tag, words, _ in runs).strip(),
         "".join(_shown(tag, words) for tag, _, words in runs).strip(),
@@ -62,12 +65,20 @@ def plain(older: str, newer: str) -> Texts:
     return older, newer
 
 
-def _aligned(texts: Texts) -> list[tuple[str, list[str], list[str]]] | None:
+def _aligned(texts: Texts) -> _Runs | None:
     ones, others = (_WORD.findall(f" {text}") for text in texts)
     matcher = SequenceMatcher(None, _bare(ones), _bare(others), autojunk=False)
     if matcher.ratio() < _LEAST_SHARED_BY_TWINS:
         return None
     return [(tag, ones[a:b], others[c:d]) for tag, a, b, c, d in matcher.get_opcodes()]
+
+
+def _aligned_without_now(older: str, newer: str) -> _Runs | None:
+    """Beside a changed value, a marked «now» makes the judge take the update for an addition."""
+    if without_now(older) != older or (timeless := without_now(newer)) == newer:
+        return None
+    runs = _aligned((older, timeless))
+    return runs if runs and any(tag == "replace" for tag, _, _ in runs) else None
 
 
 def _bare(words: list[str]) -> list[str]:
